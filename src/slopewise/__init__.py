@@ -1,0 +1,1 @@
+"""Regression that predicts, explains itself and says what is wrong."""

@@ -1,0 +1,1 @@
+"""From typed columns to the terms of a model."""

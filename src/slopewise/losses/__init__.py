@@ -1,0 +1,1 @@
+"""Pointwise losses, with their derivatives in the margins."""

@@ -1,0 +1,1 @@
+"""Frozen values that describe a fit, and their versioned JSON."""

@@ -1,0 +1,1 @@
+"""Small values that stand for many rows, and merge."""

@@ -1,0 +1,47 @@
+"""One column of a table, typed by what its cells mean."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Kind = Literal["number", "category", "date", "ignored"]
+Label = str | bool | int | float
+
+MISSING = -1
+UNSEEN = -2
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column's cells as one array.
+
+    Numbers are float64 and dates are float64 days since 1970, with NaN for a gap. A category
+    holds int32 positions in `labels`, or `MISSING`, or `UNSEEN` for a label that a model never
+    met. An ignored column only tells gaps (NaN) from other cells, and `note` says why.
+    """
+
+    name: str
+    kind: Kind
+    values: NDArray[Any]
+    labels: tuple[Label, ...] = ()
+    note: str | None = None
+
+    @property
+    def gaps(self) -> NDArray[np.bool_]:
+        """Which rows have no value."""
+        gaps: NDArray[np.bool_]
+        gaps = self.values == MISSING if self.kind == "category" else np.isnan(self.values)
+        return gaps
+
+    def take(self, rows: NDArray[Any] | slice) -> Self:
+        """Return the column on some of its rows."""
+        return replace(self, values=self.values[rows])
+
+
+def spell(label: Label) -> str:
+    """Return a label as it is written in the name of a term, such as `cyl[6]`."""
+    if isinstance(label, bool):
+        return str(label).lower()
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)

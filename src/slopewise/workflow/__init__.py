@@ -1,0 +1,1 @@
+"""From a table and some options to the model that users hold."""
