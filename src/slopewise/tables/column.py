@@ -31,9 +31,8 @@ class Column:
     @property
     def gaps(self) -> NDArray[np.bool_]:
         """Which rows have no value."""
-        gaps: NDArray[np.bool_]
-        gaps = self.values == MISSING if self.kind == "category" else np.isnan(self.values)
-        return gaps
+        is_category = self.kind == "category"
+        return np.asarray(self.values == MISSING if is_category else np.isnan(self.values))
 
     def take(self, rows: NDArray[Any] | slice) -> Self:
         """Return the column on some of its rows."""

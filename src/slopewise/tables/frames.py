@@ -1,0 +1,194 @@
+"""Callers' own tables: taking cells from them, and handing results back in the same kind."""
+
+import datetime as dt
+import numbers
+import sys
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from slopewise.errors import InputError
+from slopewise.tables.cells import Cells, FrameCells
+from slopewise.tables.column import Column, spell
+from slopewise.tables.header import name_columns
+from slopewise.tables.settings import Reading
+from slopewise.tables.wording import reason, shown
+
+_SOURCE = "the table"
+
+
+def library(data: object) -> str:
+    """Return "pandas", "arrow" or "polars": the kind of table to answer `data` with."""
+    packages = {each.__module__.partition(".")[0] for each in type(data).__mro__}
+    return "pandas" if "pandas" in packages else "arrow" if "pyarrow" in packages else "polars"
+
+
+def frame_cells(data: Any, reading: Reading) -> Cells:
+    """Return the cells of a pandas, Polars or Arrow table, or of a dict of columns."""
+    if library(data) == "pandas" and data.ndim == 2:
+        return _PandasCells(data, reading)
+    if isinstance(data, Mapping):
+        return _dict_cells(data, reading)
+    if isinstance(data, pl.LazyFrame):
+        data = data.collect()
+    if not isinstance(data, pl.DataFrame):
+        if not hasattr(data, "__arrow_c_stream__") or not hasattr(data, "schema"):
+            raise InputError(
+                f"A table is needed, not {type(data).__name__}. Give a path, a pandas, Polars or "
+                "Arrow table, or a dict of columns."
+            )
+        if library(data) == "arrow" and hasattr(data, "rename_columns"):
+            data = data.rename_columns(name_columns(data.schema.names, _SOURCE, reading))
+        try:
+            data = pl.DataFrame(data)
+        except pl.exceptions.PolarsError as error:
+            raise InputError(
+                f"Could not read the table ({reason(error)}). Drop or convert that column."
+            ) from None
+    return FrameCells(data, name_columns(data.columns, _SOURCE, reading))
+
+
+def _dict_cells(data: Mapping[Any, Any], reading: Reading) -> Cells:
+    names = name_columns([str(name) for name in data], _SOURCE, reading)
+    columns = {name: _series(cells) for name, cells in zip(names, data.values(), strict=True)}
+    for name, column in columns.items():
+        if len(column) != (rows := len(columns[names[0]])):
+            raise InputError(
+                f"Column '{shown(name)}' has {len(column):,} cells, but '{shown(names[0])}' has "
+                f"{rows:,}. Give columns of one length."
+            )
+    return FrameCells(pl.DataFrame(columns), names)
+
+
+class _PandasCells(Cells):
+    """A pandas frame, converted a column at a time and without Arrow."""
+
+    def __init__(self, frame: Any, reading: Reading) -> None:
+        self.names = tuple(name_columns([str(name) for name in frame.columns], _SOURCE, reading))
+        self.rows, self._frame = len(frame), frame
+        self._positions = {name: position for position, name in enumerate(self.names)}
+
+    def values(self, name: str) -> pl.Series:
+        return _series(self._frame.iloc[:, self._positions[name]])
+
+    def levels(self, name: str) -> pl.Series | None:
+        dtype = self._frame.iloc[:, self._positions[name]].dtype
+        return _series(dtype.categories.to_series()) if dtype.name == "category" else None
+
+
+def _series(cells: Any) -> pl.Series:
+    if isinstance(cells, pl.Series):
+        return cells
+    if library(cells) == "pandas":
+        return _from_pandas(cells)
+    if library(cells) == "arrow":
+        return pl.Series(cells)
+    if isinstance(cells, np.ndarray) and cells.ndim == 1:
+        return _from_numpy(cells)
+    is_many = hasattr(cells, "__iter__") and not isinstance(cells, str | bytes)
+    return _from_objects(list(cells) if is_many else [cells])
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    dtype = column.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return _from_numpy(column.to_numpy())
+    if dtype.name == "category":
+        codes = pl.Series(column.array.codes).cast(pl.UInt32, strict=False)
+        return _from_pandas(dtype.categories.to_series()).gather(codes)
+    if getattr(dtype, "storage", None) == "pyarrow":
+        return pl.Series(column.array.__arrow_array__())
+    if getattr(dtype, "tz", None) is not None:
+        return _from_numpy(column.to_numpy("datetime64[us]"))
+    if dtype.name.startswith("period"):
+        return _from_numpy(column.array.to_timestamp().to_numpy())
+    gaps = np.asarray(column.isna())
+    if hasattr(dtype, "numpy_dtype"):
+        filled = column.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
+        return pl.Series(filled).scatter(np.flatnonzero(gaps), None)
+    objects = column.to_numpy(object, copy=True)
+    objects[gaps] = None
+    return _from_objects(objects.tolist())
+
+
+def _from_numpy(array: Any) -> pl.Series:
+    if np.ma.isMaskedArray(array) or array.dtype.kind not in "biufMm":
+        return _from_objects(array.tolist())
+    if array.dtype.kind in "Mm":
+        return pl.Series(array.astype(f"{array.dtype.kind}8[us]"))
+    is_odd_float = array.dtype.kind == "f" and array.itemsize not in (4, 8)
+    return pl.Series(array.astype(float if is_odd_float else array.dtype.type, copy=False))
+
+
+def _from_objects(cells: list[Any]) -> pl.Series:
+    """Return Python objects as the one type that holds them all, which may be text."""
+    if set(map(type, cells)) <= {str, type(None)}:
+        return _from_text(cells)
+    pandas = sys.modules.get("pandas")
+    absent = (None, pandas.NA, pandas.NaT) if pandas else (None,)
+    cells = [_plain(cell, absent) for cell in cells]
+    types = set(map(type, cells)) - {type(None)}
+    if any(issubclass(each, list | tuple | dict | set | bytes | np.ndarray) for each in types):
+        return pl.Series([cell if cell is None else str(cell).encode() for cell in cells])
+    if types == {bool}:
+        return pl.Series(cells, dtype=pl.Boolean)
+    if types == {int} and all(abs(cell or 0) < 2**63 for cell in cells):
+        return pl.Series(cells, dtype=pl.Int64)
+    if float in types and types <= {int, float}:
+        return pl.Series(cells, dtype=pl.Float64, strict=False)
+    if types == {dt.timedelta}:
+        return pl.Series(cells, dtype=pl.Duration("us"))
+    return _from_text([cell if cell is None else str(cell) for cell in cells])
+
+
+def _from_text(cells: list[Any]) -> pl.Series:
+    try:
+        return pl.Series(cells, dtype=pl.String)
+    except UnicodeError:  # half a surrogate pair, which UTF-8 cannot hold
+        return pl.Series([cell and cell.encode(errors="replace").decode() for cell in cells])
+
+
+def _plain(cell: Any, absent: Sequence[object]) -> Any:
+    if isinstance(cell, np.datetime64 | np.timedelta64):
+        return cell.astype(f"{cell.dtype.kind}8[us]").item()
+    if isinstance(cell, bool | np.bool_):
+        return bool(cell)
+    if isinstance(cell, numbers.Integral):
+        return int(cell)
+    if isinstance(cell, numbers.Real | Decimal):
+        return None if cell != cell else float(cell)
+    return None if any(cell is each for each in absent) else cell
+
+
+def make_frame(kind: str, columns: Mapping[str, Any]) -> Any:
+    """Return columns as a "polars", "pandas" or "arrow" table, with NaN as a gap.
+
+    A column is an array, a list or a `Column`; a category is written as its labels.
+
+    Examples
+    --------
+    >>> make_frame("polars", {"term": ["size"], "p_value": [float("nan")]}).rows()
+    [('size', None)]
+    """
+    frame = pl.DataFrame({name: _result_series(cells) for name, cells in columns.items()})
+    if kind == "pandas":
+        import pandas as pd  # type: ignore[import-untyped]
+
+        return pd.DataFrame({column.name: column.to_numpy(writable=True) for column in frame})
+    return frame.to_arrow() if kind == "arrow" else frame
+
+
+def _result_series(cells: Any) -> pl.Series:
+    if isinstance(cells, Column) and cells.kind == "category":
+        labels: list[Any] = list(cells.labels)
+        if any(isinstance(label, str) for label in labels):
+            labels = [spell(label) for label in labels]
+        codes = pl.Series(cells.values).cast(pl.UInt32, strict=False)
+        return _from_objects(labels).gather(codes)
+    series = _series(cells.values if isinstance(cells, Column) else cells)
+    if not isinstance(cells, pl.Series) and series.null_count() == len(series) > 0:
+        return series.cast(pl.Float64)  # such as the p-values of a ridge fit
+    return series.fill_nan(None) if series.dtype.is_float() else series

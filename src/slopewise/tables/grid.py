@@ -1,0 +1,74 @@
+"""What text files and sheets share: a header above rows, some of which are not data."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from slopewise.errors import InputError
+from slopewise.tables.cells import Cells
+from slopewise.tables.header import blank_rows, header_rows, is_blank, name_columns
+from slopewise.tables.settings import Reading
+from slopewise.tables.wording import more
+
+
+class GridCells(Cells):
+    """The records below a header, without empty rows, empty unnamed columns or a footer."""
+
+    has_types = False
+    unit = "line"
+
+    def __init__(
+        self, records: pl.DataFrame, header: Sequence[str], source: str, reading: Reading
+    ) -> None:
+        self._records = records
+        self._kept = self._data_rows(header, source, reading)
+        self.rows = records.height if self._kept is None else len(self._kept)
+        header = [*header, *[""] * (records.width - len(header))]
+        names = name_columns(header, source, reading)
+        self._columns = {
+            name: column
+            for name, given, column in zip(names, header, records, strict=True)
+            if given or not is_blank(self._keep(column)).all()
+        }
+        self.names = tuple(self._columns)
+
+    @abstractmethod
+    def _line(self, record: int) -> int:
+        """Return the line on which a record begins."""
+
+    def values(self, name: str) -> pl.Series:
+        return self._keep(self._columns[name])
+
+    def locate(self, row: int) -> str:
+        record = row if self._kept is None else int(self._kept[row])
+        return f"{self.unit} {self._line(record):,}"
+
+    def _keep(self, column: pl.Series) -> pl.Series:
+        if self._kept is None:
+            return column
+        unbroken = not self.rows or self._kept[-1] == self.rows - 1
+        return column.head(self.rows) if unbroken else column.gather(self._kept)
+
+    def _data_rows(
+        self, header: Sequence[str], source: str, reading: Reading
+    ) -> NDArray[np.int64] | None:
+        """Return the records that are data, or None if all are."""
+        blank, repeats = blank_rows(self._records), header_rows(self._records, header)
+        if len(repeats) and not reading.repeated_headers:
+            raise InputError(
+                f"The header of {source} is repeated on {self.unit} {self._line(repeats[0]):,}"
+                f"{more(len(repeats) - 1)}. Delete the repeats, or pass --repeated-headers to "
+                "skip them."
+            )
+        if not (len(blank) or len(repeats) or reading.footer):
+            return None
+        is_data = np.ones(self._records.height, bool)
+        is_data[blank] = is_data[repeats] = False
+        kept = np.flatnonzero(is_data)
+        if self._records.width == 1 and len(kept):
+            # A gap in a lone column is a blank line, so only those at the end are not rows.
+            kept = np.arange(kept[-1] + 1)
+        return kept[: max(len(kept) - reading.footer, 0)]

@@ -1,0 +1,132 @@
+"""Settle whether 1,234 is a thousand, and whether 03/04 is in March."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from slopewise.errors import InputError
+from slopewise.tables.cells import Cells
+from slopewise.tables.column import Kind
+from slopewise.tables.conventions import Conventions
+from slopewise.tables.dates import read_dates
+from slopewise.tables.numbers import read_numbers
+from slopewise.tables.settings import Reading
+from slopewise.tables.spellings import Spellings
+from slopewise.tables.wording import shown
+
+_WITNESS_ROWS = 2_000  # of each other column, searched for a cell that can be read only one way
+
+
+@dataclass(frozen=True)
+class Notation:
+    """A kind of value that is written by rival conventions."""
+
+    kind: Kind
+    adjective: str
+    setting: str
+    read: Callable[[pl.Series], dict[str, pl.Series]]
+    choices: str
+
+
+NUMBERS = Notation(
+    "number",
+    "numeric",
+    "decimal",
+    read_numbers,
+    'Pass --decimal "." if the point is the decimal mark, or --decimal "," if the comma is.',
+)
+DATES = Notation(
+    "date",
+    "dates",
+    "date_order",
+    read_dates,
+    "Pass --date-order dmy if the day comes first, or --date-order mdy if the month does.",
+)
+
+
+class Settler:
+    """Chooses each column's convention, and remembers it.
+
+    The column's own cells decide; failing that the option, then the table's other columns, then
+    the table that the model was fitted on. With none of these it refuses to guess.
+    """
+
+    def __init__(self, cells: Cells, reading: Reading, learnt: Conventions) -> None:
+        self._cells, self._reading, self._learnt = cells, reading, learnt
+        self._witnessed: dict[str, set[str]] = {}
+        self.settled = Conventions(list(reading.na), cells.separator)
+
+    def choose(
+        self,
+        notation: Notation,
+        name: str,
+        readings: dict[str, NDArray[np.float64]],
+        spellings: Spellings,
+        present: NDArray[np.bool_],
+    ) -> NDArray[np.float64]:
+        """Return the reading under the one convention that suits every cell."""
+        unread = {each: np.isnan(read) & present for each, read in readings.items()}
+        possible = [each for each in readings if not unread[each].any()]
+        if not possible:
+            best, *others = sorted(unread, key=lambda each: spellings.counts[unread[each]].sum())
+            rival = next(each for each in others if (unread[best] & ~unread[each]).any())
+            usual, odd = unread[rival] & ~unread[best], unread[best] & ~unread[rival]
+            raise InputError(
+                f"Column '{shown(name)}' mixes two ways to write a {notation.kind}: "
+                f"{spellings.quote(usual, self._cells.locate)}, but "
+                f"{spellings.quote(odd, self._cells.locate)}. Write them all one way."
+            )
+        given = getattr(self._reading, notation.setting)
+        if given != "ymd" and len(possible) > 1 and "ymd" in possible:
+            possible.remove("ymd")  # a two-digit year seldom comes first
+        chosen = possible[0]
+        differ = present & (readings[chosen] != readings[possible[-1]])
+        if differ.any():
+            doubtful = spellings.text.filter(differ)
+            chosen = given or self._from_context(notation, name, doubtful)
+            if chosen not in possible:
+                raise InputError(
+                    f"Column '{shown(name)}' can be read in two ways: nothing in the table says "
+                    f"what {spellings.quote(differ, self._cells.locate)} means. {notation.choices}"
+                )
+        if differ.any() or len(possible) == 1:
+            getattr(self.settled, notation.setting)[name] = chosen
+        return readings[chosen]
+
+    def _from_context(self, notation: Notation, name: str, doubtful: pl.Series) -> str:
+        """Return the convention that the surroundings point to, or "" if they do not."""
+        if notation.setting not in self._witnessed:
+            self._witnessed[notation.setting] = self._witnesses(notation)
+        witnessed = self._witnessed[notation.setting]
+        if len(witnessed) == 1:
+            return next(iter(witnessed))
+        separators = {self._cells.separator, self._learnt.separator} - {None}
+        learnt: dict[str, str] = getattr(self._learnt, notation.setting)
+        # Another separator suggests another program, with its own decimal mark.
+        if notation is DATES or len(separators) < 2:
+            if name in learnt:
+                return learnt[name]
+            if len(set(learnt.values())) == 1:
+                return next(iter(learnt.values()))
+        if notation is DATES:
+            return "dmy" if doubtful.str.contains(r"^[0-9]+\.").all() else ""
+        is_plain = not doubtful.str.contains(",").any() and self._cells.separator != ";"
+        return "." if is_plain else ""
+
+    def _witnesses(self, notation: Notation) -> set[str]:
+        """Return the conventions that some column of the table can only be read by."""
+        found = set()
+        for name in self._cells.names:
+            series = self._cells.values(name).head(_WITNESS_ROWS).drop_nulls()
+            if series.dtype == pl.String:
+                readings = notation.read(series.unique().str.strip_chars())
+                read = {each: values.count() for each, values in readings.items() if each != "ymd"}
+                fewest, most = sorted(read, key=read.__getitem__)
+                if read[fewest] < read[most] > series.n_unique() / 2:
+                    found.add(most)
+            elif notation is NUMBERS and self._cells.separator and (series % 1 > 0).any():
+                found.add(".")
+        return found

@@ -1,0 +1,143 @@
+"""A table that has been read, whose columns are typed when they are asked for."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from unicodedata import normalize
+
+import polars as pl
+
+from slopewise.errors import InputError
+from slopewise.tables.cells import Cells, as_text
+from slopewise.tables.column import Column, Kind, Label
+from slopewise.tables.conventions import Conventions
+from slopewise.tables.frames import make_frame
+from slopewise.tables.meaning import Meaning
+from slopewise.tables.notation import Settler
+from slopewise.tables.settings import Reading
+from slopewise.tables.wording import listed, shown
+
+
+class Table:
+    """Named columns of equal length. `read_table` makes one.
+
+    Attributes
+    ----------
+    names, rows
+        The columns' names, and the number of rows, which may be 0.
+    paths
+        The files that were read.
+    kind
+        The kind of table that results come back as: "polars", "pandas" or "arrow".
+    notes
+        Sentences on choices made in reading, such as a skipped title.
+    """
+
+    def __init__(
+        self,
+        cells: Cells,
+        reading: Reading,
+        learnt: Conventions,
+        kind: str = "polars",
+        *,
+        paths: tuple[Path, ...] = (),
+        frame: Any = None,
+    ) -> None:
+        self.names, self.rows, self.notes = cells.names, cells.rows, cells.notes
+        self.kind, self.paths = kind, paths
+        self._cells, self._frame, self._na = cells, frame, reading.na
+        self._positions = {name: position for position, name in enumerate(self.names)}
+        self._settler = Settler(cells, reading, learnt)
+        self._typed: dict[str, Column] = {}
+
+    def find(self, name: str, option: str) -> str:
+        """Return the column that `option` names, allowing for another case or spacing."""
+        name = str(name)
+        if name in self._positions:
+            return name
+        wanted = _fold(name)
+        matches = [each for each in self.names if _fold(each) == wanted]
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            raise InputError(
+                f"{option} '{shown(name)}' could be any of {listed(matches)}. Spell it exactly."
+            )
+        from difflib import get_close_matches
+
+        folded = {_fold(each): each for each in self.names}
+        close = [folded[each] for each in get_close_matches(wanted, folded, n=3)]
+        guess = f" Did you mean {' or '.join(listed([each]) for each in close)}?" if close else ""
+        hint = " If those should be several, pass --separator." * (len(self.names) == 1)
+        raise InputError(
+            f"{option} '{shown(name)}' is not a column.{guess} "
+            f"The columns are {listed(self.names, 12)}.{hint * bool(self._cells.separator)}"
+        )
+
+    def column(self, name: str, *, category: bool = False) -> Column:
+        """Return a column typed by all of its cells, or as labels if `category` is set."""
+        if category:
+            return self._meaning(name).category()
+        if name not in self._typed:
+            self._typed[name] = self._meaning(name).inferred()
+        return self._typed[name]
+
+    def column_as(self, name: str, kind: Kind, labels: Sequence[Label] = ()) -> Column:
+        """Return a column as the kind that a model learnt, coded by the model's labels."""
+        return self._meaning(name).as_kind(kind, labels)
+
+    def cell(self, name: str, row: int) -> str:
+        """Return a cell as it was typed, made safe to print."""
+        return shown(as_text(self._cells.verbatim(name).slice(int(row), 1))[0] or "")
+
+    def gaps(self, name: str) -> int:
+        """Count a column's missing cells, whatever else it holds."""
+        gaps = self._typed[name].gaps if name in self._typed else self._meaning(name).gaps()
+        return int(gaps.sum())
+
+    def locate(self, row: int) -> str:
+        """Say where the row at a position from 0 is: "line 1,204", or "row 17" in a frame."""
+        return self._cells.locate(int(row))
+
+    def conventions(self) -> dict[str, Any]:
+        """Return what was settled in typing columns so far, as plain data for JSON.
+
+        Save it with a model and give it to `read_table(new, reading, conventions)`, so that a
+        small file with only "1,234" or "03/04/2026" in it is read as this table was. The keys,
+        each present only if needed, are `na` (a list of words), `separator`, and `decimal` and
+        `date_order` (by column).
+        """
+        return self._settler.settled.to_dict()
+
+    def result(self, columns: Mapping[str, Any], keep: Sequence[str] = ()) -> Any:
+        """Return a table of the caller's kind: the kept columns as typed, then `columns`."""
+        keep = list(dict.fromkeys(self.find(name, "--keep") for name in keep))
+        if clashes := [name for name in keep if name in columns]:
+            raise InputError(
+                f"--keep {listed(clashes)} has the name of a column of the result. Rename it."
+            )
+        if self.kind != "pandas":
+            return make_frame(self.kind, {**{name: self._kept(name) for name in keep}, **columns})
+        frame = make_frame("pandas", columns)
+        for place, name in enumerate(keep):
+            kept = self._frame.iloc[:, self._positions[name]]
+            frame.insert(place, name, kept.reset_index(drop=True))
+        return frame.set_axis(self._frame.index)
+
+    def _kept(self, name: str) -> pl.Series:
+        """Return a file's column as numbers only if they would be written just as they were."""
+        cells = self._cells.verbatim(name)
+        if cells.dtype == pl.String and not self._cells.has_types:
+            for dtype in (pl.Int64, pl.Float64):
+                numbers = cells.cast(dtype, strict=False)
+                is_whole = numbers.null_count() == cells.null_count() and numbers.is_finite().all()
+                if is_whole and numbers.cast(pl.String).equals(cells):
+                    return numbers
+        return cells
+
+    def _meaning(self, name: str) -> Meaning:
+        return Meaning(name, self._cells, self._na, self._settler)
+
+
+def _fold(name: str) -> str:
+    return " ".join(normalize("NFC", name).casefold().split())

@@ -1,0 +1,99 @@
+"""Turn the bytes of a text file into UTF-8, and split them into records."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from slopewise.errors import InputError
+
+_SEPARATORS = "\t;|,"  # by preference: the later ones are more often part of a cell
+_SAMPLE_BYTES = 2**16
+_SNIFFED_LINES = 10
+_LONE_RETURN = re.compile(rb"\r\r\n|\r(?!\n)")
+_CONTENT = re.compile(r'"[^"]*"|[^\t;|,\n"]+|"')
+
+
+def to_utf8(data: bytes, encoding: str | None, source: str) -> bytes:
+    """Return text as UTF-8 with no byte order mark, and with lines that end in a line feed."""
+    encoding = encoding or _encoding(data)
+    if encoding is not None:
+        try:
+            data = data.decode(encoding).encode()
+        except UnicodeError as error:
+            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+            raise InputError(
+                f"Line {line:,} of {source} is not {encoding} text. Pass --encoding with the "
+                "file's encoding, such as cp1252 or utf-8."
+            ) from None
+    if b"\0" in data[:_SAMPLE_BYTES]:
+        raise InputError(
+            f"The content of {source} is not a table in CSV, Parquet, Arrow, JSON Lines or xlsx "
+            "format. Save it as one of those, or pass --encoding if it is text."
+        )
+    data = data.removeprefix(b"\xef\xbb\xbf").removesuffix(b"\x1a")
+    return _LONE_RETURN.sub(b"\n", data) if b"\r" in data else data
+
+
+def _encoding(data: bytes) -> str | None:
+    """Return the encoding, or None for UTF-8, which needs no detector to be imported."""
+    start = 0
+    if b"\0" not in data[:_SAMPLE_BYTES]:
+        try:
+            if not data.isascii():
+                data.decode()
+        except UnicodeDecodeError as error:
+            start = data.rfind(b"\n", 0, error.start) + 1
+        else:
+            return None
+    import chardet
+
+    sample = data[start : start + _SAMPLE_BYTES]
+    era = chardet.EncodingEra.MODERN_WEB
+    return chardet.detect(sample, encoding_era=era, prefer_superset=True)["encoding"]
+
+
+def find_separator(head: str) -> str:
+    """Return the separator of the first run of lines that agree on one, below any title."""
+    lines = _CONTENT.sub("x", head).split("\n")
+    lines = [line for line in lines if line]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
+    for start, line in enumerate(lines):
+        if line.strip("x"):
+            with suppress(csv.Error):
+                run = "\n".join(lines[start : start + _SNIFFED_LINES])
+                return sniffer.sniff(run, _SEPARATORS).delimiter
+    return ","
+
+
+def records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield each record with its first line, forgiving quote marks that are out of place."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))  # cells have their own limit
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    line = 1
+    for record in reader:
+        yield line, record
+        line = reader.line_num + 1
+
+
+def requote(data: bytes, separator: str, first_line: int, source: str) -> tuple[bytes, int]:
+    """Return the records from a line on with standard quoting, and the length of the longest."""
+    lines = data.decode().split("\n")[first_line - 1 :]
+    text, standard, width = "\n".join(lines), io.StringIO(), 0
+    writer = csv.writer(standard, delimiter=separator, lineterminator="\n")
+    for line, record in records(text, separator):
+        # A misplaced quote mark is harmless within a line, but across lines it swallows rows.
+        if breaks := sum(cell.count("\n") for cell in record):
+            try:
+                spanned = [each.rstrip() + "\n" for each in lines[line - 1 : line + breaks]]
+                next(csv.reader(spanned, delimiter=separator, skipinitialspace=True, strict=True))
+            except csv.Error:
+                raise InputError(
+                    f"A quote mark on line {first_line + line - 1:,} of {source} opens a cell "
+                    'and is never closed. Close it, or write it as "" inside a quoted cell.'
+                ) from None
+        writer.writerow(record)
+        width = max(width, len(record))
+    return b"\n" * (first_line - 1) + standard.getvalue().encode(), width
