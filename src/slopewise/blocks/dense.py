@@ -1,0 +1,96 @@
+"""Columns held as an array."""
+
+import numpy as np
+
+from slopewise.blocks.block import Indices, Matrix, Vector, weighted
+
+# Below this width BLAS spends longer packing a long matrix than multiplying it. A batch of
+# short products stays in the first-level cache, needs no packing, and is up to five times faster.
+NARROW = 40
+BATCH_ROWS = 128
+
+# Enough rows to tell a column's offset from its spread.
+SHIFT_SAMPLE = 64
+
+
+class Dense:
+    """The rows `values - shift`, widened to float64 only when they are first used."""
+
+    def __init__(self, values: Matrix, shift: Vector | None = None) -> None:
+        self._values = values
+        self._shift = shift if shift is not None and shift.any() else None
+        self._ready: Matrix | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self._values.shape[0], self._values.shape[1]
+
+    @property
+    def stored(self) -> float:
+        return self.shape[1]
+
+    def take(self, rows: slice | Indices) -> "Dense":
+        return Dense(self._values[rows], self._shift)
+
+    def times(self, V: Matrix) -> Matrix:
+        return self.dense() @ V
+
+    def transposed_times(self, R: Matrix) -> Matrix:
+        return _cross(R, self.dense()).T
+
+    def gram(self, weights: Vector | None = None) -> Matrix:
+        X = self.dense()
+        if X.shape[1] >= NARROW:
+            X = X if weights is None else weighted(X, np.sqrt(weights))
+            return X.T @ X
+        if weights is not None:
+            return _cross(X, weighted(X, weights))
+        # In two halves, as NumPy hands a matrix times itself to a routine that always packs.
+        half = X.shape[1] // 2
+        return np.concatenate([_cross(X[:, :half], X), _cross(X[:, half:], X)])
+
+    def quadratic(self, A: Matrix) -> Vector:
+        X = self.dense()
+        result: Vector = np.einsum("ij,ij->i", X @ A, X)
+        return result
+
+    def dense(self) -> Matrix:
+        if self._ready is None:
+            values = self._values
+            if self._shift is not None:
+                self._ready = np.subtract(values, self._shift, dtype=np.float64)
+            else:
+                suits_blas = values.itemsize in values.strides and min(values.strides) > 0
+                self._ready = values.astype(np.float64, copy=not suits_blas)
+        return self._ready
+
+
+def _cross(A: Matrix, B: Matrix) -> Matrix:
+    """Return Aᵀ B for two long matrices."""
+    batches = len(A) // BATCH_ROWS
+    if batches < 8 or max(A.shape[1], B.shape[1]) >= NARROW:
+        return A.T @ B
+    end = batches * BATCH_ROWS
+    left = A[:end].reshape(batches, BATCH_ROWS, A.shape[1])
+    right = B[:end].reshape(batches, BATCH_ROWS, B.shape[1])
+    product: Matrix = (left.mT @ right).sum(axis=0) + A[end:].T @ B[end:]
+    return product
+
+
+def choose_shift(values: Matrix, weights: Vector | None = None) -> Vector:
+    """Return what to subtract from each column so that its products do not cancel.
+
+    That is a typical value where the column lies far from zero for its spread, and otherwise
+    zero. Such a subtraction is exact, turns a constant column into zeros, and is rarely needed,
+    so most blocks are multiplied where they lie.
+    """
+    if weights is None or weights.all():
+        sample = values[:: len(values) // SHIFT_SAMPLE + 1]
+    else:
+        rows = np.flatnonzero(weights)
+        sample = values[rows[:: len(rows) // SHIFT_SAMPLE + 1]]
+    sample = np.sort(sample.astype(np.float64), axis=0)
+    trim = len(sample) // 16
+    median = sample[len(sample) // 2]
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.where(np.abs(median) > sample[-1 - trim] - sample[trim], median, 0.0)

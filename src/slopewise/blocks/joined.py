@@ -1,0 +1,93 @@
+"""Blocks set side by side."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slopewise.blocks.block import Block, Indices, Matrix, Vector, weighted
+
+
+@dataclass(frozen=True)
+class Joined:
+    """The columns of `left`, which must be cheap to hold as an array, then those of `right`."""
+
+    left: Block
+    right: Block
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.left.shape[0], self.left.shape[1] + self.right.shape[1]
+
+    @property
+    def stored(self) -> float:
+        return self.left.stored + self.right.stored
+
+    def take(self, rows: slice | Indices) -> "Joined":
+        return Joined(self.left.take(rows), self.right.take(rows))
+
+    def times(self, V: Matrix) -> Matrix:
+        cut = self.left.shape[1]
+        product = self.right.times(V[cut:])
+        product += self.left.times(V[:cut])
+        return product
+
+    def transposed_times(self, R: Matrix) -> Matrix:
+        return np.concatenate([self.left.transposed_times(R), self.right.transposed_times(R)])
+
+    def gram(self, weights: Vector | None = None) -> Matrix:
+        cut, width = self.left.shape[1], self.shape[1]
+        gram = np.empty((width, width))
+        gram[:cut, :cut] = self.left.gram(weights)
+        gram[cut:, cut:] = self.right.gram(weights)
+        gram[cut:, :cut] = self.right.transposed_times(weighted(self.left.dense(), weights))
+        gram[:cut, cut:] = gram[cut:, :cut].T
+        return gram
+
+    def quadratic(self, A: Matrix) -> Vector:
+        cut = self.left.shape[1]
+        result = self.right.quadratic(A[cut:, cut:])
+        result += np.einsum("ij,ij->i", self.left.dense(), self.right.times(2 * A[cut:, :cut]))
+        result += self.left.quadratic(A[:cut, :cut])
+        return result
+
+    def dense(self) -> Matrix:
+        return np.concatenate([self.left.dense(), self.right.dense()], axis=1)
+
+
+@dataclass(frozen=True)
+class Ones:
+    """The intercept's column, which is never stored."""
+
+    rows: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows, 1
+
+    @property
+    def stored(self) -> float:
+        return 0
+
+    def take(self, rows: slice | Indices) -> "Ones":
+        return Ones(len(range(self.rows)[rows] if isinstance(rows, slice) else rows))
+
+    def times(self, V: Matrix) -> Matrix:
+        return np.broadcast_to(V, (self.rows, V.shape[1]))
+
+    def transposed_times(self, R: Matrix) -> Matrix:
+        total: Matrix = np.einsum("ij->j", R)[None]
+        return total
+
+    def gram(self, weights: Vector | None = None) -> Matrix:
+        return np.full((1, 1), float(self.rows if weights is None else weights.sum()))
+
+    def quadratic(self, A: Matrix) -> Vector:
+        return np.broadcast_to(A[0, 0], self.rows)
+
+    def dense(self) -> Matrix:
+        return np.ones((self.rows, 1))
+
+
+def with_intercept(block: Block) -> Joined:
+    """Return the block with a column of ones before its own."""
+    return Joined(Ones(block.shape[0]), block)

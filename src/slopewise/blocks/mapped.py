@@ -1,0 +1,86 @@
+"""Columns that are linear combinations of another block's columns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from slopewise.blocks.block import Block, Indices, Matrix, Vector
+
+# Up to this many entries a dense product beats the fixed cost of a sparse one.
+SMALL_MAP = 10_000
+
+
+class Mapping:
+    """A matrix T that turns columns X into columns X T.
+
+    Choosing, imputing, scaling and rotating columns are all such maps, so each can be applied to
+    a summary of the rows in place of the rows themselves.
+    """
+
+    def __init__(self, matrix: Any) -> None:
+        if not isinstance(matrix, np.ndarray) and np.prod(matrix.shape) <= SMALL_MAP:
+            matrix = matrix.toarray()
+        self.matrix, self._transposed = matrix, matrix.T
+
+    @classmethod
+    def choosing(cls, columns: Indices, width: int, scale: Vector | float = 1.0) -> "Mapping":
+        """Return the map that keeps some of `width` columns, each times its `scale`."""
+        count = len(columns)
+        entries = np.ones(count) * scale
+        return cls(csr_array((entries, (columns, np.arange(count))), shape=(width, count)))
+
+    def then(self, other: "Mapping") -> "Mapping":
+        """Return the map that applies this one and then the other."""
+        return Mapping(self.matrix @ other.matrix)
+
+    def spread(self, V: Matrix) -> Matrix:
+        """Return T V: coefficients of the new columns as coefficients of the old."""
+        return np.asarray(self.matrix @ V)
+
+    def gather(self, V: Matrix) -> Matrix:
+        """Return Tᵀ V: sums over the old columns as sums over the new."""
+        return np.asarray(self._transposed @ V)
+
+    def spread_both(self, A: Matrix) -> Matrix:
+        """Return T A Tᵀ for a symmetric A, such as a covariance."""
+        return self.spread(self.spread(A).T)
+
+    def gather_both(self, A: Matrix) -> Matrix:
+        """Return Tᵀ A T for a symmetric A, such as a Gram matrix."""
+        return self.gather(self.gather(A).T)
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """The block X T, which is never formed."""
+
+    base: Block
+    mapping: Mapping
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.base.shape[0], self.mapping.matrix.shape[1]
+
+    @property
+    def stored(self) -> float:
+        return self.base.stored
+
+    def take(self, rows: slice | Indices) -> "Mapped":
+        return Mapped(self.base.take(rows), self.mapping)
+
+    def times(self, V: Matrix) -> Matrix:
+        return self.base.times(self.mapping.spread(V))
+
+    def transposed_times(self, R: Matrix) -> Matrix:
+        return self.mapping.gather(self.base.transposed_times(R))
+
+    def gram(self, weights: Vector | None = None) -> Matrix:
+        return self.mapping.gather_both(self.base.gram(weights))
+
+    def quadratic(self, A: Matrix) -> Vector:
+        return self.base.quadratic(self.mapping.spread_both(A))
+
+    def dense(self) -> Matrix:
+        return self.mapping.gather(self.base.dense().T).T

@@ -1,0 +1,45 @@
+"""Columns held as a compressed sparse row matrix."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from slopewise.blocks.block import Indices, Matrix, Vector
+
+# The most numbers that a row-by-row product may hold at once.
+SCRATCH = 2_000_000
+
+
+class Sparse:
+    """Rows of which most entries are zero."""
+
+    def __init__(self, matrix: csr_array) -> None:
+        self.matrix = matrix
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.matrix.shape[0], self.matrix.shape[1]
+
+    @property
+    def stored(self) -> float:
+        return max(1.0, float(self.matrix.nnz) / max(1, self.shape[0]))
+
+    def take(self, rows: slice | Indices) -> "Sparse":
+        return Sparse(self.matrix[rows])
+
+    def times(self, V: Matrix) -> Matrix:
+        return np.asarray(self.matrix @ V)
+
+    def transposed_times(self, R: Matrix) -> Matrix:
+        return np.asarray(self.matrix.T @ R)
+
+    def gram(self, weights: Vector | None = None) -> Matrix:
+        X = self.matrix
+        return np.asarray((X.T @ (X if weights is None else X * weights[:, None])).toarray())
+
+    def quadratic(self, A: Matrix) -> Vector:
+        step = SCRATCH // len(A) + 1
+        parts = (self.matrix[start : start + step] for start in range(0, self.shape[0], step))
+        return np.concatenate([(X * (X @ A)).sum(axis=1) for X in parts])
+
+    def dense(self) -> Matrix:
+        return np.asarray(self.matrix.toarray())

@@ -1,0 +1,61 @@
+"""Factorising a design by the cheapest route that can be trusted."""
+
+import numpy as np
+
+from slopewise.blocks.block import Vector, weighted
+from slopewise.fitting.dataset import Dataset
+from slopewise.solvers.cholesky import cholesky
+from slopewise.solvers.factor import EPS, Factor
+from slopewise.solvers.qr import ordered_qr
+from slopewise.sources.source import Rows
+from slopewise.summaries.triangle import Triangle
+
+# A Gram matrix squares the condition number. Past this, its inverse has under six sure digits.
+GRAM_CONDITION = 1e5
+
+# How far a column may be from its true values: by a share of its spread, for the arithmetic that
+# made it and ours, and by the last of 15 significant digits, which is what spreadsheets save.
+SPREAD_NOISE = 1e-12
+OFFSET_NOISE = 16 * EPS
+
+
+def factorise(data: Dataset, l2: float = 0.0) -> Factor:
+    """Factorise XᵀWX plus a ridge penalty, leaving out columns that depend on earlier ones."""
+    moments = data.moments()
+    factor = cholesky(moments.xx + np.diag(l2 * data.penalised) if l2 else moments.xx)
+    if factor.condition < GRAM_CONDITION and (
+        factor.rank == data.width or (not l2 and _dependences_are_exact(data, factor))
+    ):
+        return factor
+    return factorise_rows(data, l2)
+
+
+def factorise_rows(data: Dataset, l2: float = 0.0) -> Factor:
+    """Factorise as `factorise` does, but by QR, which costs about five Gram matrices."""
+    triangle = data.source.reduce(Triangle.of)
+    if not l2:
+        return ordered_qr(triangle.upper, _noise(data))
+    triangle = triangle.merge(Triangle(np.diag(np.sqrt(l2 * data.penalised))))
+    return ordered_qr(triangle.upper, 8 * EPS * np.linalg.norm(triangle.upper, axis=0))
+
+
+def _noise(data: Dataset) -> Vector:
+    """Return the length of the error that rounding may have left in each column."""
+    moments = data.moments()
+    spread = np.sqrt(np.abs(moments.xx.diagonal()))
+    noise: Vector = SPREAD_NOISE * spread + OFFSET_NOISE * np.abs(data.shift) * moments.weight**0.5
+    return noise
+
+
+def _dependences_are_exact(data: Dataset, factor: Factor) -> bool:
+    """Check on the rows themselves that what the Gram matrix left out is only rounding."""
+    null = factor.null / factor.scale[:, None]
+    null = null[:, data.moments().xx.diagonal() @ np.abs(null) > 0]
+    if not null.size:
+        return True
+
+    def squares(rows: Rows) -> Vector:
+        total: Vector = weighted(rows.X.times(null) ** 2, rows.weights).sum(axis=0)
+        return total
+
+    return bool((np.sqrt(data.source.reduce(squares)) <= _noise(data) @ np.abs(null)).all())

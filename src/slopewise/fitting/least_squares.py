@@ -1,0 +1,97 @@
+"""Least squares, with or without a ridge penalty."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from slopewise.blocks.block import Matrix, Vector, weighted
+from slopewise.fitting.dataset import Dataset
+from slopewise.fitting.factorise import factorise, factorise_rows
+from slopewise.fitting.solution import Solution
+from slopewise.solvers.factor import EPS, Factor
+from slopewise.solvers.precise import precise_residuals
+from slopewise.sources.source import Rows
+from slopewise.sources.threads import own_threads
+
+# The estimated error, as a share of the largest scaled coefficient, that is worth another pass.
+ACCURACY = 1e-10
+
+# On a table of so few numbers the most careful route takes about a millisecond, so it is taken
+# whenever any one coefficient, however small, might be short of this many digits.
+SMALL_TABLE = 2_000
+SMALL_ACCURACY = 2e-13
+
+MOST_REFINEMENTS = 5
+
+Residuals = Callable[[Rows, Matrix], tuple[Matrix, Matrix]]
+
+
+@own_threads()
+def least_squares(data: Dataset, l2: float = 0.0) -> Solution:
+    """Minimise Σ w (y − xβ)² + l2 ‖β‖² for each target. The intercept is not penalised."""
+    before = data.source.passes
+    data = data.summarised()
+    factor = factorise(data, l2)
+    coefficients = factor.solve(data.moments().xy)
+    error = EPS * factor.condition**2
+    if factor.route != "qr" and _is_small(data) and _loses_digits(data, factor, coefficients):
+        factor = factorise_rows(data, l2)
+    route = factor.route
+    if route == "qr":
+        coefficients, error = _refine(data, factor, l2, precise_residuals, EPS)
+    elif error > ACCURACY:
+        coefficients, error = _refine(data, factor, l2, _plain_residuals, ACCURACY)
+        route = "cholesky, refined"
+    return Solution(coefficients, route, data.source.passes - before, error, factor=factor)
+
+
+def residual_squares(data: Dataset, solution: Solution) -> Vector:
+    """Return Σ w r² for each target, from real residuals: moments lose it when the fit is good."""
+
+    def squares(rows: Rows) -> Vector:
+        if solution.route == "qr" or _is_small(data):
+            residuals, _ = precise_residuals(rows, solution.coefficients)
+        else:
+            residuals = rows.y - rows.X.times(solution.coefficients)
+        total: Vector = np.vecdot(weighted(residuals, rows.weights).T, residuals.T)
+        return total
+
+    return data.source.reduce(squares)
+
+
+def _is_small(data: Dataset) -> bool:
+    return data.source.rows * data.width <= SMALL_TABLE
+
+
+def _loses_digits(data: Dataset, factor: Factor, coefficients: Matrix) -> bool:
+    """Say whether the error that the largest coefficient brings may swamp a smaller one."""
+    scale = factor.scale[factor.kept, None]
+    shifted, own = coefficients[factor.kept], data.own_units(coefficients)[factor.kept]
+    error = EPS * factor.condition**2 * np.abs(shifted * scale).max(axis=0, initial=0.0)
+    return bool((error > SMALL_ACCURACY * np.abs(own * scale)).any())
+
+
+def _plain_residuals(rows: Rows, coefficients: Matrix) -> tuple[Matrix, Matrix]:
+    residuals = rows.y - rows.X.times(coefficients)
+    return residuals, rows.X.transposed_times(weighted(residuals, rows.weights))
+
+
+def _refine(
+    data: Dataset, factor: Factor, l2: float, residuals: Residuals, accuracy: float
+) -> tuple[Matrix, float]:
+    """Solve, then solve again for the error, until it is within `accuracy` or stops falling."""
+    coefficients = factor.solve(data.moments().xy)
+    scale, ridge = factor.scale[:, None], l2 * data.penalised[:, None]
+    contraction = EPS * factor.condition**2
+    previous = math.inf
+    for _ in range(MOST_REFINEMENTS):
+        pull = data.source.reduce(lambda rows: residuals(rows, coefficients)[1])
+        change = factor.solve(pull - ridge * coefficients)
+        coefficients += change
+        size = float(np.abs(change * scale).max() / (np.abs(coefficients * scale).max() or 1.0))
+        error = size * min(1.0, contraction)
+        if error <= accuracy or size > previous / 2:
+            break
+        previous = size
+    return coefficients, error

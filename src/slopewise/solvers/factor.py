@@ -1,0 +1,80 @@
+"""A factorised Gram matrix, with the columns that it had to leave out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from slopewise.blocks.block import Indices, Matrix, Vector
+
+EPS = float(np.finfo(np.float64).eps)
+
+# A column's share in a dependence, in scaled units, below which it is only rounding.
+NEGLIGIBLE_SHARE = 1e-8
+
+
+@dataclass(frozen=True)
+class Factor:
+    """RᵀR = XᵀWX for the `kept` columns of X, each divided by its length in `scale`.
+
+    `null` has a column for each column left out: the scaled combination, of that column and
+    kept ones before it, that vanishes. `condition` estimates that of the kept, scaled columns.
+    """
+
+    upper: Matrix
+    kept: Indices
+    scale: Vector
+    null: Matrix
+    condition: float
+    route: str
+
+    @classmethod
+    def of(cls, rows: Matrix, kept: Indices, scale: Vector, norm: float, route: str) -> "Factor":
+        """Build a factor from R's rows over all columns, given the 1-norm of RᵀR."""
+        width, rank = len(scale), len(kept)
+        upper = np.asfortranarray(rows if rank == width else rows[:, kept])
+        null = np.zeros((width, width - rank))
+        if rank < width:
+            dropped = np.setdiff1d(np.arange(width), kept)
+            null[dropped, np.arange(len(dropped))] = 1.0
+            if rank:
+                earlier = np.where(kept[:, None] < dropped, rows[:, dropped], 0.0)
+                null[kept] = -lapack.dtrtrs(upper, earlier)[0]
+        reciprocal = lapack.dpocon(upper, norm)[0] if rank else 1.0
+        return cls(upper, kept, scale, null, max(reciprocal, EPS**2) ** -0.5, route)
+
+    @property
+    def rank(self) -> int:
+        return len(self.kept)
+
+    @property
+    def dependences(self) -> Matrix:
+        """`null` in the columns' own units, with exact zeros for columns that take no part."""
+        clean: Matrix = np.where(np.abs(self.null) > NEGLIGIBLE_SHARE, self.null, 0.0)
+        return clean / self.scale[:, None]
+
+    def solve(self, right: Matrix) -> Matrix:
+        """Return B with XᵀWX B = `right`, and zeros for the columns left out."""
+        scale = self.scale[:, None]
+        solution = np.zeros(right.shape)
+        if self.rank:
+            solution[self.kept] = lapack.dpotrs(self.upper, (right / scale)[self.kept])[0]
+        return solution / scale
+
+    def whitener(self) -> Matrix:
+        """Return the W, a column for each kept column, that makes X W orthonormal."""
+        whitener = np.zeros((len(self.scale), self.rank))
+        if self.rank:
+            whitener[self.kept] = lapack.dtrtri(self.upper)[0]
+        return whitener / self.scale[:, None]
+
+    def inverse(self) -> Matrix:
+        """Return the inverse of XᵀWX, with zeros for the columns left out."""
+        whitener = self.whitener()
+        return whitener @ whitener.T
+
+
+def lengths(gram: Matrix) -> Vector:
+    """Return the length of each column, with 1 for a column of zeros."""
+    diagonal = gram.diagonal()
+    return np.sqrt(np.where(diagonal > 0, diagonal, 1.0))

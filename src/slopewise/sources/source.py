@@ -1,0 +1,81 @@
+"""What the engine asks of a supply of rows, and how the summaries of two blocks merge."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from slopewise.blocks.block import Block, Indices, Matrix, Vector
+
+Summary = TypeVar("Summary")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows of a design, with what belongs to each.
+
+    `y` holds numbers, one column for each target, or else one class code for each row.
+    `positions` says where the rows stand in the caller's table.
+    """
+
+    X: Block
+    y: Matrix
+    weights: Vector | None = None
+    positions: Indices | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: slice | Indices) -> "Rows":
+        """Return some of the rows."""
+        weights, positions = (a if a is None else a[rows] for a in (self.weights, self.positions))
+        return Rows(self.X.take(rows), self.y[rows], weights, positions)
+
+    def with_columns(self, X: Block) -> "Rows":
+        """Return the same rows under another design."""
+        return Rows(X, self.y, self.weights, self.positions)
+
+    @property
+    def each_weight(self) -> Vector:
+        """The weights, which are ones where none were given."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+
+class Source(Protocol):
+    """Rows that can be passed over, block by block, any number of times."""
+
+    @property
+    def rows(self) -> int:
+        """How many rows there are."""
+
+    @property
+    def stored(self) -> float:
+        """How many numbers are stored for each row."""
+
+    @property
+    def passes(self) -> int:
+        """How many passes have been made, here and through transformed views."""
+
+    def reduce(self, summarise: Callable[[Rows], Summary]) -> Summary:
+        """Summarise every block, and merge the summaries in an order that never varies."""
+
+    def transform(self, change: Callable[[Rows], Rows]) -> "Source":
+        """Return a view in which every block is changed as it is read."""
+
+    def sample(self, stride: int) -> "Source":
+        """Return one row in every `stride`, from across the whole table."""
+
+
+def merge(first: Any, second: Any) -> Any:
+    """Return the summary of two sets of rows, given the summary of each.
+
+    A value with a `merge` method is asked, tuples merge field by field, and anything else is
+    added: numbers and arrays are summed, and lists are joined.
+    """
+    if hasattr(first, "merge"):
+        return first.merge(second)
+    if isinstance(first, tuple):
+        fields = map(merge, first, second)
+        return first._make(fields) if hasattr(first, "_make") else tuple(fields)
+    return first + second

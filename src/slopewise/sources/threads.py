@@ -1,0 +1,64 @@
+"""Taking over the threads that the caller allows BLAS, to spend them on blocks of rows."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import scipy.linalg  # noqa: F401 - SciPy has its own BLAS, which must be loaded to be found
+from threadpoolctl import ThreadpoolController
+
+
+class _Hold:
+    """Keeps BLAS on one thread for as long as any fit in this process is running.
+
+    BLAS's limit belongs to the whole process, so the first fit to arrive reads it and the last
+    one to leave puts it back.
+    """
+
+    def __init__(self) -> None:
+        self._libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+        self._allowed: list[int] = []
+        self._holders = 0
+        self._lock = threading.Lock()
+
+    def enter(self) -> int:
+        with self._lock:
+            if not self._holders:
+                self._allowed = [library.num_threads for library in self._libraries]
+                self._limit([1] * len(self._libraries))
+            self._holders += 1
+            return min(self._allowed, default=1)
+
+    def leave(self) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                self._limit(self._allowed)
+
+    def unlock(self) -> None:
+        """Replace the lock, which a forked child may inherit from a thread that it lacks."""
+        self._lock = threading.Lock()
+
+    def _limit(self, counts: list[int]) -> None:
+        for library, count in zip(self._libraries, counts, strict=True):
+            library.set_num_threads(count)
+
+
+_hold = _Hold()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_hold.unlock)
+
+
+@contextmanager
+def own_threads() -> Iterator[int]:
+    """Hold BLAS to one thread, and yield how many threads the caller allows.
+
+    Whole fits run under this, not only their passes: after a threaded call BLAS's workers spin
+    for a while, on the cores that the next pass needs.
+    """
+    allowed = _hold.enter()
+    try:
+        yield allowed
+    finally:
+        _hold.leave()

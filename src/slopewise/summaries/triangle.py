@@ -1,0 +1,30 @@
+"""The triangular factor of a QR decomposition, built block by block."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import qr
+
+from slopewise.blocks.block import Matrix, weighted
+from slopewise.sources.source import Rows
+
+
+@dataclass(frozen=True)
+class Triangle:
+    """An upper triangular R with RᵀR = XᵀWX, found without squaring X's condition number."""
+
+    upper: Matrix
+
+    @classmethod
+    def of(cls, rows: Rows) -> "Triangle":
+        """Summarise a block."""
+        roots = None if rows.weights is None else np.sqrt(rows.weights)
+        return cls.reducing(weighted(rows.X.dense(), roots))
+
+    @classmethod
+    def reducing(cls, matrix: Matrix) -> "Triangle":
+        """Return the triangle with the same cross-products as a matrix."""
+        return cls(qr(matrix, mode="raw", check_finite=False)[1])
+
+    def merge(self, other: "Triangle") -> "Triangle":
+        return self.reducing(np.concatenate([self.upper, other.upper]))
