@@ -32,6 +32,9 @@ class Block(Protocol):
     def gram(self, weights: Vector | None = None) -> Matrix:
         """Return Xᵀ W X, for weights that are not negative."""
 
+    def squares(self, weights: Vector | None = None) -> Vector:
+        """Return the diagonal of Xᵀ W X, which is all that very many columns have room for."""
+
     def quadratic(self, A: Matrix) -> Vector:
         """Return xᵀ A x for each row x, where A is symmetric."""
 

@@ -49,6 +49,11 @@ class Dense:
         half = X.shape[1] // 2
         return np.concatenate([_cross(X[:, :half], X), _cross(X[:, half:], X)])
 
+    def squares(self, weights: Vector | None = None) -> Vector:
+        X = self.dense()
+        squares: Vector = np.einsum("ij,ij->j", X, X) if weights is None else weights @ (X * X)
+        return squares
+
     def quadratic(self, A: Matrix) -> Vector:
         X = self.dense()
         result: Vector = np.einsum("ij,ij->i", X @ A, X)

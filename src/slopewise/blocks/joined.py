@@ -43,6 +43,9 @@ class Joined:
         gram[:cut, cut:] = gram[cut:, :cut].T
         return gram
 
+    def squares(self, weights: Vector | None = None) -> Vector:
+        return np.concatenate([self.left.squares(weights), self.right.squares(weights)])
+
     def quadratic(self, A: Matrix) -> Vector:
         cut = self.left.shape[1]
         result = self.right.quadratic(A[cut:, cut:])
@@ -80,6 +83,9 @@ class Ones:
 
     def gram(self, weights: Vector | None = None) -> Matrix:
         return np.full((1, 1), float(self.rows if weights is None else weights.sum()))
+
+    def squares(self, weights: Vector | None = None) -> Vector:
+        return self.gram(weights).ravel()
 
     def quadratic(self, A: Matrix) -> Vector:
         return np.broadcast_to(A[0, 0], self.rows)

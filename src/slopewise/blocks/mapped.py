@@ -79,6 +79,9 @@ class Mapped:
     def gram(self, weights: Vector | None = None) -> Matrix:
         return self.mapping.gather_both(self.base.gram(weights))
 
+    def squares(self, weights: Vector | None = None) -> Vector:
+        return self.gram(weights).diagonal()
+
     def quadratic(self, A: Matrix) -> Vector:
         return self.base.quadratic(self.mapping.spread_both(A))
 

@@ -36,6 +36,11 @@ class Sparse:
         X = self.matrix
         return np.asarray((X.T @ (X if weights is None else X * weights[:, None])).toarray())
 
+    def squares(self, weights: Vector | None = None) -> Vector:
+        X = self.matrix
+        squared = csr_array((X.data**2, X.indices, X.indptr), shape=X.shape)
+        return np.asarray(squared.T @ (np.ones(X.shape[0]) if weights is None else weights))
+
     def quadratic(self, A: Matrix) -> Vector:
         step = SCRATCH // len(A) + 1
         parts = (self.matrix[start : start + step] for start in range(0, self.shape[0], step))
