@@ -17,11 +17,11 @@ def cholesky(gram: Matrix) -> Factor:
     """Factorise a Gram matrix, leaving out each column that earlier ones seem to explain."""
     scale = lengths(gram)
     scaled = gram / scale / scale[:, None]
-    rows, kept = _eliminate(scaled)
+    rows, kept = eliminate(scaled)
     return Factor.of(rows, kept, scale, np.abs(scaled).sum(axis=0).max(), "cholesky")
 
 
-def _eliminate(A: Matrix) -> tuple[Matrix, Indices]:
+def eliminate(A: Matrix) -> tuple[Matrix, Indices]:
     """Return the rows of A's Cholesky factor, and the columns on which they pivot."""
     size = len(A)
     upper, failed = lapack.dpotrf(A)
@@ -30,11 +30,11 @@ def _eliminate(A: Matrix) -> tuple[Matrix, Indices]:
     if size == 1:
         return np.zeros((0, 1)), np.arange(0)
     half = size // 2
-    top, first = _eliminate(A[:half, :half])
+    top, first = eliminate(A[:half, :half])
     across = A[first, half:]
     if len(first):
         across = lapack.dtrtrs(top[:, first], across, trans=1)[0]
-    bottom, second = _eliminate(A[half:, half:] - across.T @ across)
+    bottom, second = eliminate(A[half:, half:] - across.T @ across)
     rows = np.zeros((len(first) + len(second), size))
     rows[: len(first), :half], rows[: len(first), half:] = top, across
     rows[len(first) :, half:] = bottom
