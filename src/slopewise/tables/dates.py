@@ -49,6 +49,11 @@ _ORDERED = {
     "ymd": rf"(?<year>[0-9]{{2}})[-/.]{_M}[-/.]{_D}",
 }
 
+# Every date has this shape, and most labels have not.
+DATE_SHAPE = (
+    rf"^(?:[A-Za-z]+\.?,? +)?[0-9]{{1,4}}[-/.年] ?[0-9]{{1,4}}(?:[-/.月]|$)|(?i:{_MONTH}).+[0-9]"
+)
+
 
 def read_dates(text: pl.Series) -> dict[str, pl.Series]:
     """Return cells without padding as days under each date order, with null for the rest.

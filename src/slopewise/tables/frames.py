@@ -41,7 +41,7 @@ def frame_cells(data: Any, reading: Reading) -> Cells:
                 "Arrow table, or a dict of columns."
             )
         if library(data) == "arrow" and hasattr(data, "rename_columns"):
-            data = data.rename_columns(name_columns(data.schema.names, _SOURCE, reading))
+            return _ArrowCells(data, reading)
         try:
             data = pl.DataFrame(data)
         except pl.exceptions.PolarsError as error:
@@ -61,6 +61,24 @@ def _dict_cells(data: Mapping[Any, Any], reading: Reading) -> Cells:
                 f"{rows:,}. Give columns of one length."
             )
     return FrameCells(pl.DataFrame(columns), names)
+
+
+class _ArrowCells(Cells):
+    """An Arrow table, converted a column at a time."""
+
+    def __init__(self, table: Any, reading: Reading) -> None:
+        self.names = tuple(name_columns(table.schema.names, _SOURCE, reading))
+        self.rows, self._columns = len(table), dict(zip(self.names, table.columns, strict=True))
+
+    def values(self, name: str) -> pl.Series:
+        return pl.Series(self._columns[name])
+
+    def levels(self, name: str) -> pl.Series | None:
+        column = self._columns[name]
+        if not getattr(column.type, "ordered", False):
+            return None
+        whole = column.combine_chunks() if hasattr(column, "combine_chunks") else column
+        return pl.Series(whole.dictionary)
 
 
 class _PandasCells(Cells):

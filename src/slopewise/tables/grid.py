@@ -1,5 +1,6 @@
 """What text files and sheets share: a header above rows, some of which are not data."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Sequence
 
@@ -11,7 +12,11 @@ from slopewise.errors import InputError
 from slopewise.tables.cells import Cells
 from slopewise.tables.header import blank_rows, header_rows, is_blank, name_columns
 from slopewise.tables.settings import Reading
-from slopewise.tables.wording import more
+from slopewise.tables.wording import more, shown
+
+_TOTAL = re.compile(
+    r"\s*(?:(?:grand )?totals?|sum|summe|gesamt|totale|totaal)\s*:?\s*", re.IGNORECASE
+)
 
 
 class GridCells(Cells):
@@ -34,6 +39,8 @@ class GridCells(Cells):
             if given or not is_blank(self._keep(column)).all()
         }
         self.names = tuple(self._columns)
+        if reading.footer is None and self.rows > 2:
+            self._check_last_row(source)
 
     @abstractmethod
     def _line(self, record: int) -> int:
@@ -52,11 +59,28 @@ class GridCells(Cells):
         unbroken = not self.rows or self._kept[-1] == self.rows - 1
         return column.head(self.rows) if unbroken else column.gather(self._kept)
 
+    def _blank_records(self) -> NDArray[np.int64]:
+        return blank_rows(self._records)
+
+    def _check_last_row(self, source: str) -> None:
+        """Refuse a row of totals, which would otherwise be the most influential of all."""
+        last = self.rows - 1 if self._kept is None else int(self._kept[-1])
+        for column in self._columns.values():
+            cell = column[last] if column.dtype == pl.String else None
+            if cell and _TOTAL.fullmatch(cell) and (column == cell).sum() == 1:
+                raise InputError(
+                    f"The last row of {source}, {self.locate(self.rows - 1)}, says "
+                    f'"{shown(cell.strip())}", so it looks like a summary of the others. Pass '
+                    "--footer 1 to leave it out, or --footer 0 if it is data."
+                )
+
     def _data_rows(
         self, header: Sequence[str], source: str, reading: Reading
     ) -> NDArray[np.int64] | None:
         """Return the records that are data, or None if all are."""
-        blank, repeats = blank_rows(self._records), header_rows(self._records, header)
+        # A gap in a lone column is a blank line.
+        blank = self._blank_records() if self._records.width > 1 else np.empty(0, np.int64)
+        repeats = header_rows(self._records, header)
         if len(repeats) and not reading.repeated_headers:
             raise InputError(
                 f"The header of {source} is repeated on {self.unit} {self._line(repeats[0]):,}"
@@ -68,7 +92,4 @@ class GridCells(Cells):
         is_data = np.ones(self._records.height, bool)
         is_data[blank] = is_data[repeats] = False
         kept = np.flatnonzero(is_data)
-        if self._records.width == 1 and len(kept):
-            # A gap in a lone column is a blank line, so only those at the end are not rows.
-            kept = np.arange(kept[-1] + 1)
-        return kept[: max(len(kept) - reading.footer, 0)]
+        return kept[: max(len(kept) - (reading.footer or 0), 0)]

@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from statistics import median_high
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from slopewise.errors import InputError
+from slopewise.tables.labels import NO_VALUE
 from slopewise.tables.settings import MAX_COLUMNS, Reading
 from slopewise.tables.wording import listed
 
@@ -30,21 +31,21 @@ def find_header(rows: Sequence[Row]) -> int | None:
         return None
     order = list(filled)
     body = order[len(order) // 2 :]
-    width = median_high(len(filled[index]) for index in body)
+    width = sorted(len(filled[index]) for index in body)[len(body) // 2]
     left = min(min(filled[index]) for index in body)
     has_figures = any(_has_figures(rows[index]) for index in body)
-    above = None
-    for index, below in zip(order, [*order[1:], None], strict=True):
-        row, columns = rows[index], filled[index]
-        figures = _has_figures(row)
-        before_names = below is not None and has_figures and not _has_figures(rows[below])
-        apart = below != index + 1 or row[columns[0]].lstrip().startswith("#")
-        if before_names and (apart or len(columns) == 1 < len(filled[below or 0])):
+    names = None
+    for index, below in pairwise(order):
+        row, columns, figures = rows[index], filled[index], _has_figures(rows[index])
+        is_apart = below > index + 1 or row[columns[0]].lstrip().startswith("#")
+        is_narrower = len(columns) < len(filled[below])
+        if has_figures and _is_names(rows[below], width) and (is_apart or is_narrower):
             continue
         # Row names come under an empty corner cell.
-        if len({left, *columns}) >= width and (len(columns) > 1 or not _is_title(index, filled)):
-            return above if figures and above is not None else index
-        above = index if 2 * len(columns) >= max(width, 3) and not figures else None
+        spans = len(columns) + (columns[0] > left) >= width and (len(columns) > 1 or width < 3)
+        if spans or (2 * len(columns) > width and not is_apart and not is_narrower):
+            return names if figures and names is not None else index
+        names = index if len(columns) > 1 and not figures and not is_apart else None
     return order[0]
 
 
@@ -56,9 +57,9 @@ def _has_figures(row: Row) -> bool:
     return any(_FIGURE.fullmatch(cell.strip()) for cell in row)
 
 
-def _is_title(index: int, filled: dict[int, list[int]]) -> bool:
-    """Say whether a lone cell stands above a column that two or more others stand beside."""
-    return any(len(columns) > 2 for later, columns in filled.items() if later > index)
+def _is_names(row: Row, width: int) -> bool:
+    names = {cell.strip() for cell in row} - {""}
+    return len(names) >= width - 1 and not _has_figures(row) and not names & NO_VALUE
 
 
 def check_header(row: Row, where: str) -> None:

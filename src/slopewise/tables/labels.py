@@ -135,7 +135,7 @@ def _match_numbers(text: pl.Series, known: pl.Series) -> NDArray[np.int32]:
 def _key(text: pl.Series) -> pl.Series:
     """Return what is left of labels without their case, spacing and Unicode form."""
     if text.str.contains(r"[^ -~]|  ").any():
-        text = text.str.normalize("NFC").str.replace_all(r"\s+", " ")
+        text = text.str.normalize("NFKC").str.replace_all(r"\s+", " ")
     lowered = text.str.to_lowercase()
     return text.zip_with(lowered.str.contains(_CASED), lowered)
 

@@ -10,14 +10,17 @@ from numpy.typing import NDArray
 from slopewise.errors import InputError
 from slopewise.tables.cells import Cells
 from slopewise.tables.column import Kind
-from slopewise.tables.conventions import Conventions
-from slopewise.tables.dates import read_dates
-from slopewise.tables.numbers import read_numbers
+from slopewise.tables.conventions import ANY_COLUMN, Conventions
+from slopewise.tables.dates import DATE_SHAPE, read_dates
+from slopewise.tables.numbers import NUMBER_SHAPE, read_numbers
 from slopewise.tables.settings import Reading
 from slopewise.tables.spellings import Spellings
 from slopewise.tables.wording import shown
 
 _WITNESS_ROWS = 2_000  # of each other column, searched for a cell that can be read only one way
+_YEAR = 366  # days
+
+Readings = dict[str, NDArray[np.float64]]
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Notation:
     kind: Kind
     adjective: str
     setting: str
+    shape: str
     read: Callable[[pl.Series], dict[str, pl.Series]]
     choices: str
 
@@ -35,6 +39,7 @@ NUMBERS = Notation(
     "number",
     "numeric",
     "decimal",
+    NUMBER_SHAPE,
     read_numbers,
     'Pass --decimal "." if the point is the decimal mark, or --decimal "," if the comma is.',
 )
@@ -42,8 +47,9 @@ DATES = Notation(
     "date",
     "dates",
     "date_order",
+    DATE_SHAPE,
     read_dates,
-    "Pass --date-order dmy if the day comes first, or --date-order mdy if the month does.",
+    "Pass --date-order dmy if the day comes first, mdy if the month does, or ymd if the year does.",
 )
 
 
@@ -58,12 +64,15 @@ class Settler:
         self._cells, self._reading, self._learnt = cells, reading, learnt
         self._witnessed: dict[str, set[str]] = {}
         self.settled = Conventions(list(reading.na), cells.separator)
+        for setting in (NUMBERS.setting, DATES.setting):
+            if given := getattr(reading, setting):
+                getattr(self.settled, setting)[ANY_COLUMN] = given
 
     def choose(
         self,
         notation: Notation,
         name: str,
-        readings: dict[str, NDArray[np.float64]],
+        readings: Readings,
         spellings: Spellings,
         present: NDArray[np.bool_],
     ) -> NDArray[np.float64]:
@@ -80,13 +89,16 @@ class Settler:
                 f"{spellings.quote(odd, self._cells.locate)}. Write them all one way."
             )
         given = getattr(self._reading, notation.setting)
-        if given != "ymd" and len(possible) > 1 and "ymd" in possible:
-            possible.remove("ymd")  # a two-digit year seldom comes first
+        if possible[1:][-1:] == ["ymd"] and "ymd" not in (given, *self._learnt.date_order.values()):
+            # A two-digit year seldom comes first, and days taken for years spread over decades.
+            spans = [np.ptp(readings[each][present]) if present.any() else 0 for each in possible]
+            if spans[-1] >= min(spans[:-1]) - _YEAR:
+                possible.pop()
         chosen = possible[0]
-        differ = present & (readings[chosen] != readings[possible[-1]])
+        differ = present & np.any([readings[chosen] != readings[each] for each in possible], axis=0)
         if differ.any():
             doubtful = spellings.text.filter(differ)
-            chosen = given or self._from_context(notation, name, doubtful)
+            chosen = given or self._from_context(notation, name, doubtful, possible)
             if chosen not in possible:
                 raise InputError(
                     f"Column '{shown(name)}' can be read in two ways: nothing in the table says "
@@ -96,21 +108,37 @@ class Settler:
             getattr(self.settled, notation.setting)[name] = chosen
         return readings[chosen]
 
-    def _from_context(self, notation: Notation, name: str, doubtful: pl.Series) -> str:
+    def observe_plain(self, name: str, values: NDArray[np.float64]) -> None:
+        """Remember the decimal point of a column that was parsed as plain numbers."""
+        head = values[:_WITNESS_ROWS]
+        if (np.floor(head) < head).any():
+            self.settled.decimal[name] = "."
+
+    def observe_unit(self, name: str, unit: str) -> None:
+        """Remember a column's unit, and refuse one that is not the model's."""
+        if unit and self._learnt.unit.get(name, unit) != unit:
+            raise InputError(
+                f"Column '{shown(name)}' is in {unit}, but it was in "
+                f"{shown(self._learnt.unit[name])} when the model was fitted. Convert it."
+            )
+        if unit:
+            self.settled.unit[name] = unit
+
+    def _from_context(
+        self, notation: Notation, name: str, doubtful: pl.Series, possible: list[str]
+    ) -> str:
         """Return the convention that the surroundings point to, or "" if they do not."""
         if notation.setting not in self._witnessed:
             self._witnessed[notation.setting] = self._witnesses(notation)
         witnessed = self._witnessed[notation.setting]
-        if len(witnessed) == 1:
+        if len(witnessed) == 1 and "ymd" not in possible:
             return next(iter(witnessed))
         separators = {self._cells.separator, self._learnt.separator} - {None}
         learnt: dict[str, str] = getattr(self._learnt, notation.setting)
         # Another separator suggests another program, with its own decimal mark.
-        if notation is DATES or len(separators) < 2:
-            if name in learnt:
-                return learnt[name]
-            if len(set(learnt.values())) == 1:
-                return next(iter(learnt.values()))
+        convention = learnt.get(name, learnt.get(ANY_COLUMN))
+        if convention and (notation is DATES or len(separators) < 2):
+            return convention
         if notation is DATES:
             return "dmy" if doubtful.str.contains(r"^[0-9]+\.").all() else ""
         is_plain = not doubtful.str.contains(",").any() and self._cells.separator != ";"

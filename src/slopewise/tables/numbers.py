@@ -1,33 +1,44 @@
 """Numbers as people write them: grouped digits, decimal commas, currency and percent signs."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 CODE = r"^0[0-9]+$"  # a leading zero marks a code, such as a postcode, and not an amount
 
-_SIGNS = "$€£¥₹₩₽₺₪₫฿₱₴₦¢"
+_SIGNS = "$€£¥₹₩₽₺₪₫฿₱₴₦¢%"
 _CURRENCIES = (
     "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|RUB|KRW|HKD|SGD"
     r"|kr\.?|zł|Kč|Rs\.?"
 )
-UNIT = rf"(?:US|[RACS]|NZ|HK|CA|AU)\$|[{_SIGNS}%]|{_CURRENCIES}"
+UNIT = rf"(?:US|[RACS]|NZ|HK|CA|AU)\$|[{_SIGNS}]|{_CURRENCIES}"
+# One letter counts only after a space, as 4g and 5s are as likely to be names.
+_MEASURE = (
+    r"[0-9](?: ?(?:[µmck]m|[µmk]g|lbs?|oz|ml|mL|ft|mi|[ck]?m[²³23]|sq\.? ?ft|ha|km/h|mph|mpg|hp|cc"
+    r"|kWh?|mmHg|kcal|[KMGT]B|°[CF]?|ms|sec|min|hours|days|weeks|months|years|yrs)"
+    r"| (?:in|[gmshlLtVW]))$"
+)
+# Every number has this shape, and most labels have not.
+NUMBER_SHAPE = rf"^(?:[^A-Za-z]|[0-9.,][eE][-+]?[0-9]|{UNIT})+$|{_MEASURE}"
+
 _SPACES = " \u00a0\u202f\u2009"
 _GROUPERS = _SPACES + "'’"
+_RIVAL = {".": ",", ",": "."}
+_TEMPLATE_CELLS = 500  # a column no longer than this has little to gain from a short cut
 
 
-def _grammar(mark: str, grouper: str) -> str:
-    whole = (
-        rf"[0-9]+|[1-9][0-9]{{0,2}}(?:(?:[{grouper}][0-9]{{3}})+|(?:[{_GROUPERS}][0-9]{{3}})+)"
-        # India groups by two digits above the thousands.
-        + (r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if grouper == "," else "")
-    )
-    return rf"^[-+]?(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?$"
+def _grammar(mark: str, digits: str = "[0-9]+") -> str:
+    grouped = rf"[1-9][0-9]{{0,2}}(?:(?:[{_RIVAL[mark]}][0-9]{{3}})+|(?:[{_GROUPERS}][0-9]{{3}})+)"
+    if mark == ".":
+        grouped += r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"  # India groups by two above a thousand
+    return rf"(?:(?:{digits}|{grouped})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 
-_GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+_GRAMMARS = {mark: f"^[-+]?{_grammar(mark)}$" for mark in _RIVAL}
 _DRESSED = (
-    rf"^(?<before>[-+(]?)[{_SPACES}]*(?:{UNIT})?[{_SPACES}]*(?<inside>[-+(]?)"
+    rf"^(?<before>[-+(]?) *(?:{UNIT})? *(?<inside>[-+(]?)"
     rf"(?<digits>[0-9.,](?:[0-9.,{_GROUPERS}]*[0-9])?(?:[eE][-+]?[0-9]+)?)"
-    rf"[{_SPACES}]*(?<close>\)?)[{_SPACES}]*(?:{UNIT})?(?<after>[-)]?)$"
+    rf" *(?<close>\)?) *(?:{UNIT})?(?<after>[-)]?)$"
 )
 
 
@@ -40,28 +51,76 @@ def read_numbers(text: pl.Series) -> dict[str, pl.Series]:
     >>> read["."].to_list(), read[","].to_list()
     ([1234.0, -2.5, None, None], [1.234, None, 1234.5, None])
     """
-    bare = text.str.strip_chars(_SIGNS + _SPACES + "%")
+    bare = text.str.strip_chars(_SIGNS + _SPACES)
     fits = {mark: bare.str.contains(grammar) for mark, grammar in _GRAMMARS.items()}
     if len(dressed := (~(fits["."] | fits[","])).arg_true()):
         undressed = _undress(text.gather(dressed))
         bare = bare.scatter(dressed, undressed)
         for mark, grammar in _GRAMMARS.items():
             fits[mark] = fits[mark].scatter(dressed, undressed.str.contains(grammar))
-    return {mark: _convert(bare.zip_with(fit, _nothing(bare)), mark) for mark, fit in fits.items()}
-
-
-def _nothing(like: pl.Series) -> pl.Series:
-    return like.clear(len(like))
+    return {
+        mark: bare.zip_with(fit, bare.clear(len(bare)))
+        .str.replace_many(dict.fromkeys(_GROUPERS + _RIVAL[mark], "") | {mark: "."})
+        .cast(pl.Float64, strict=False)
+        for mark, fit in fits.items()
+    }
 
 
 def _undress(text: pl.Series) -> pl.Series:
     """Drop currency codes, and turn an accountant's brackets or late minus into a sign."""
-    parts = text.str.replace_many(["−", "–"], ["-", "-"]).str.extract_groups(_DRESSED)
+    wide = {chr(0xFEE0 + code): chr(code) for code in b"0123456789.,-"}
+    plain = text.str.replace_many(wide | dict.fromkeys("−–", "-") | dict.fromkeys(_SPACES, " "))
     signs = pl.concat_str("before", "inside", "close", "after")
     sign = signs.replace_strict({"": "", "+": "", "-": "-", "()": "-"}, default=None)
-    return parts.struct.unnest().select(sign + pl.col("digits")).to_series()
+    parts = plain.str.extract_groups(_DRESSED).struct.unnest()
+    return parts.select(sign + pl.col("digits")).to_series()
 
 
-def _convert(bare: pl.Series, mark: str) -> pl.Series:
-    changes = dict.fromkeys(_GROUPERS + ".,", "") | {mark: "."}
-    return bare.str.replace_many(changes).cast(pl.Float64, strict=False)
+def split_measure(text: pl.Series) -> tuple[pl.Series, str]:
+    """Return cells such as "35.5 mm" without their unit, and the unit, if they share one."""
+    measured = text.filter(text.str.contains(_MEASURE))
+    if not len(measured):
+        return text, ""
+    unit = measured.head(1).str.extract(_MEASURE, 0)[0][1:].strip()
+    rest = measured.str.strip_suffix(unit)
+    # A unit on a few cells may be there because it is not the others' unit.
+    if 2 * len(measured) < len(text) or not rest.str.contains("[0-9] ?$").all():
+        return text, ""
+    return text.str.strip_suffix(unit).str.strip_chars_end(), unit
+
+
+def read_uniform(text: pl.Series, gaps: Sequence[str]) -> tuple[pl.Series, str, str] | None:
+    """Return numbers with their decimal mark and sign, if all are written as the first ones are.
+
+    This is a short cut to what `read_numbers` gives, for a long column whose first cells leave
+    no doubt. It returns None for any other.
+    """
+    if len(text) <= _TEMPLATE_CELLS:
+        return None
+    head = text.head(_TEMPLATE_CELLS).drop_nulls()
+    seen = set("".join(head))
+    signs, letters = seen & set(_SIGNS), set(filter(str.isalpha, seen))
+    if len(signs) > 1 or not letters <= set("eE").union(*gaps) or not seen & set("0123456789"):
+        return None
+    head = head.filter(~head.str.strip_chars().is_in(gaps))
+    sign = signs.pop() if signs else ""
+    unit = rf"[{_SPACES}]*[{sign}]?[{_SPACES}]*" if sign else " *"
+    # The percent sign must be on every cell, and a leading zero on none.
+    start, end = f"^ *[-+]?{unit if sign else ''}", " *% *$" if sign == "%" else f"{unit}$"
+    whole = "0|[1-9][0-9]*"
+    patterns = {"": f"{start}(?:{whole}){end}"}
+    patterns |= {mark: start + _grammar(mark, whole) + end for mark in _RIVAL}
+    marks = [mark for mark, pattern in patterns.items() if head.str.contains(pattern).all()]
+    if marks not in ([*patterns], ["."], [","]):
+        return None
+    mark, cell = marks[0], pl.first()
+    changes = dict.fromkeys(seen & {sign, *_GROUPERS, ","}, "")
+    changes |= {".": "", ",": "."} if mark == "," else {}
+    bare = cell.str.replace_many(changes) if changes else cell
+    read = pl.when(cell.str.contains(patterns[mark])).then(bare.cast(pl.Float64, strict=False))
+    numbers = text.to_frame().lazy().select(read).collect().to_series()
+    if numbers.null_count() > text.null_count():
+        unread = text.filter(numbers.is_null()).drop_nulls()
+        if not unread.str.strip_chars().is_in(gaps).all():
+            return None
+    return numbers, mark, sign

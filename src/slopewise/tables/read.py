@@ -21,7 +21,7 @@ from slopewise.tables.header import name_columns
 from slopewise.tables.settings import FREE_GZIP_BYTES, MAX_GZIP_RATIO, Reading
 from slopewise.tables.table import Table
 from slopewise.tables.text import to_utf8
-from slopewise.tables.wording import reason, shown
+from slopewise.tables.wording import reason
 
 _STANDARD_INPUT = Path("-")
 _DEFAULTS = Reading()
@@ -79,9 +79,7 @@ def _expand(patterns: Sequence[Any]) -> list[Path]:
         if path != _STANDARD_INPUT and not os.path.exists(path):  # noqa: PTH110  (never raises)
             found = [Path(each) for each in sorted(glob.glob(str(path), recursive=True))]  # noqa: PTH207
         if not found:
-            raise InputError(
-                f"No file is named '{shown(str(pattern))}'. Check the spelling and the folder."
-            )
+            raise InputError(f"No file is named '{pattern}'. Check the spelling and the folder.")
         # A file that two patterns match would otherwise count twice.
         paths |= {each.resolve(): each for each in found}
     if not paths:

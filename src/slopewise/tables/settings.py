@@ -66,7 +66,7 @@ class Reading:
     encoding: str | None = None
     separator: str | None = None
     header: int | None = None
-    footer: int = 0
+    footer: int | None = None
     na: Sequence[str] = ()
     decimal: Mark | None = None
     date_order: DateOrder | None = None
@@ -80,7 +80,7 @@ class Reading:
             object.__setattr__(self, "separator", _separator(str(self.separator)))
         if self.encoding is not None:
             _check_encoding(self.encoding)
-        for option, count in [("--header", self.header or 0), ("--footer", self.footer)]:
+        for option, count in [("--header", self.header or 0), ("--footer", self.footer or 0)]:
             if not isinstance(count, int) or count < 0:
                 raise InputError(f"{option} must be a whole number from 0 up, not {count!r}.")
         for option, value, choices in [

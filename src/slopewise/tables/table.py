@@ -104,8 +104,8 @@ class Table:
 
         Save it with a model and give it to `read_table(new, reading, conventions)`, so that a
         small file with only "1,234" or "03/04/2026" in it is read as this table was. The keys,
-        each present only if needed, are `na` (a list of words), `separator`, and `decimal` and
-        `date_order` (by column).
+        each present only if needed, are `na` (a list of words), `separator`, and `decimal`,
+        `date_order` and `unit` (by column, with "" for any column).
         """
         return self._settler.settled.to_dict()
 

@@ -12,6 +12,8 @@ _SEPARATORS = "\t;|,"  # by preference: the later ones are more often part of a 
 _SAMPLE_BYTES = 2**16
 _SNIFFED_LINES = 10
 _LONE_RETURN = re.compile(rb"\r\r\n|\r(?!\n)")
+_LONE_DECIMALS = re.compile(r"[^\t;|,\n0-9][^\t;|,\n]*(?:\n[^\t;|,\n]*(?:(?<=[0-9]),[0-9]+\r?)?)+")
+_NOT_WORDS = re.compile(rb'[\t,;"\r\n0-9.]+')
 _CONTENT = re.compile(r'"[^"]*"|[^\t;|,\n"]+|"')
 
 
@@ -27,10 +29,11 @@ def to_utf8(data: bytes, encoding: str | None, source: str) -> bytes:
                 f"Line {line:,} of {source} is not {encoding} text. Pass --encoding with the "
                 "file's encoding, such as cp1252 or utf-8."
             ) from None
-    if b"\0" in data[:_SAMPLE_BYTES]:
+    if (zero := data.find(b"\0")) >= 0:
+        line = data.count(b"\n", 0, zero) + 1
         raise InputError(
-            f"The content of {source} is not a table in CSV, Parquet, Arrow, JSON Lines or xlsx "
-            "format. Save it as one of those, or pass --encoding if it is text."
+            f"Line {line:,} of {source} has a zero byte, so the file is damaged or is not text. "
+            "Save it as CSV, Parquet, Arrow, JSON Lines or xlsx, or pass --encoding if it is text."
         )
     data = data.removeprefix(b"\xef\xbb\xbf").removesuffix(b"\x1a")
     return _LONE_RETURN.sub(b"\n", data) if b"\r" in data else data
@@ -38,24 +41,29 @@ def to_utf8(data: bytes, encoding: str | None, source: str) -> bytes:
 
 def _encoding(data: bytes) -> str | None:
     """Return the encoding, or None for UTF-8, which needs no detector to be imported."""
-    start = 0
-    if b"\0" not in data[:_SAMPLE_BYTES]:
+    sample = data[:_SAMPLE_BYTES]
+    if b"\0" not in sample:
         try:
             if not data.isascii():
                 data.decode()
         except UnicodeDecodeError as error:
+            # The detector expects prose, and is misled by digits and by labels that repeat.
             start = data.rfind(b"\n", 0, error.start) + 1
+            cells = _NOT_WORDS.split(data[start : error.start + _SAMPLE_BYTES])
+            sample = b" ".join(dict.fromkeys(cell for cell in cells if not cell.isascii()))
         else:
             return None
     import chardet
 
-    sample = data[start : start + _SAMPLE_BYTES]
     era = chardet.EncodingEra.MODERN_WEB
-    return chardet.detect(sample, encoding_era=era, prefer_superset=True)["encoding"]
+    found = chardet.detect(sample, encoding_era=era, prefer_superset=True)["encoding"]
+    return found or "utf-8"
 
 
 def find_separator(head: str) -> str:
     """Return the separator of the first run of lines that agree on one, below any title."""
+    if _LONE_DECIMALS.fullmatch(head):
+        return ";"
     lines = _CONTENT.sub("x", head).split("\n")
     lines = [line for line in lines if line]
     sniffer = csv.Sniffer()

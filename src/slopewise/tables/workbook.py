@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+import zlib
 
 import fastexcel
 import polars as pl
@@ -14,6 +15,7 @@ from slopewise.tables.settings import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, Readi
 from slopewise.tables.wording import listed, reason, shown
 
 _EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
+_MOMENT = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9:.]+$"
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 
 
@@ -28,7 +30,7 @@ class SheetCells(GridCells):
             book = fastexcel.read_excel(data)
             sheet, text = _choose_sheet(book, source, reading)
             numbers = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float")
-        except (fastexcel.FastExcelError, zipfile.BadZipFile, zipfile.zlib.error) as error:  # type: ignore[attr-defined]
+        except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError) as error:
             raise InputError(
                 f"Could not read {source} as a workbook ({reason(error)}). Save it again as "
                 "xlsx, without a password, or as CSV."
@@ -52,6 +54,11 @@ class SheetCells(GridCells):
 
 def _merge(text: pl.Series, numbers: pl.Series) -> pl.Series:
     """Join the two readings of a column: as text, numbers come rounded to nine decimals."""
+    if text.str.contains(_MOMENT).all() and text.count():
+        moments = text.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+        if moments.count() == text.count():
+            is_dates = (moments.dt.date() == moments).all()
+            return moments.dt.date() if is_dates else moments
     rounded = text.cast(pl.Float64, strict=False)
     if rounded.null_count() == text.null_count() and not text.str.contains(r"^\+|^0\d").any():
         whole = text.cast(pl.Int64, strict=False)

@@ -1,0 +1,195 @@
+"""Read a column of text as numbers or dates, and name the cells that are neither."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NoReturn
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from slopewise.errors import InputError
+from slopewise.tables.cells import Cells, as_text
+from slopewise.tables.column import Column
+from slopewise.tables.labels import NO_VALUE
+from slopewise.tables.notation import NUMBERS, Notation, Readings, Settler
+from slopewise.tables.numbers import UNIT, read_uniform, split_measure
+from slopewise.tables.settings import MAX_CELL_LENGTH
+from slopewise.tables.spellings import Spellings
+from slopewise.tables.wording import more, shown
+
+FEW_NUMBERS = 20  # up to this many values may be a scale of codes, such as 1, 2, 3+
+_STRAY_SHARE = 0.1  # up to this share of text, a column is numbers with mistakes in it
+_FEW_WORDS = 5  # and so it is with more text, if that is a few phrases such as "call us"
+_RECURRING = 5  # rows that make "3+" a level of a scale, and not a slip
+_SCALE_END = r"^[<>≤≥]=? ?[0-9]+$|^[0-9]+ ?(?:\+|-[0-9]+$|[a-z ]*more)|^more$"
+_INFINITY = r"^[-+−]?(?i:inf|infinity|∞)$"
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Written:
+    """A column, taken as text."""
+
+    name: str
+    series: pl.Series
+    cells: Cells
+    na: Sequence[str]
+    settler: Settler
+
+    @cached_property
+    def spellings(self) -> Spellings:
+        """The column's spellings, none of which is too long."""
+        text = as_text(self.series)
+        lengths = text.str.len_bytes()
+        if (lengths > MAX_CELL_LENGTH).any():
+            raise InputError(
+                f"Column '{shown(self.name)}' has a cell of more than {MAX_CELL_LENGTH:,} bytes, "
+                f"which is the limit, on {self.cells.locate(lengths.arg_max() or 0)}. Shorten "
+                "it, or leave the column out with --ignore."
+            )
+        return Spellings.of(text)
+
+    @cached_property
+    def present(self) -> pl.Series:
+        """The spellings that would not be gaps among numbers."""
+        return self.spellings.text.filter(self._is_present)
+
+    def uniform_numbers(self) -> Column | None:
+        """Return numbers that are all written as the first few are, in two or three passes."""
+        if self.series.dtype != pl.String:
+            return None
+        if (uniform := read_uniform(self.series, [*NO_VALUE, *self.na])) is None:
+            return None
+        numbers, mark, unit = uniform
+        if mark:
+            self.settler.settled.decimal[self.name] = mark
+        return self._numbers(numbers.to_numpy(), unit)
+
+    def attempt(self, notation: Notation) -> Column | None:
+        """Return numbers or dates; or None if the cells are labels; or refuse a mixture."""
+        if not self.present.str.contains(notation.shape).any():
+            return None
+        readings, stray = self._read(notation)
+        if not stray.any():
+            return self._settle(notation, readings)
+        if self._are_mistakes(stray):
+            advice = " If they are labels, name the column in --categorical."
+            self._refuse_text(f"is {notation.adjective} except for", stray, advice)
+        return None
+
+    def demand(self, notation: Notation) -> Column:
+        """Return numbers or dates, which a model expects here."""
+        readings, stray = self._read(notation)
+        if stray.any():
+            self._refuse_text(f"was {notation.adjective} when the model was fitted, but has", stray)
+        return self._settle(notation, readings)
+
+    def unless_doubtful(self, notation: Notation) -> Column | None:
+        """Return numbers or dates, or None if any cell cannot be read for certain."""
+        try:
+            return self.demand(notation)
+        except InputError:
+            return None
+
+    def without_na(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Return numbers with NaN for those, such as -999, that were declared missing."""
+        if not self.na:
+            return values
+        declared = pl.Series(self.na).cast(pl.Float64, strict=False).to_numpy()
+        return np.where(np.isin(values, declared), np.nan, values)
+
+    def check_finite(self, values: NDArray[np.float64]) -> None:
+        """Refuse infinity."""
+        if (infinite := np.isinf(values)).any():
+            self._refuse_infinity(int(infinite.argmax()), int(infinite.sum()))
+
+    @cached_property
+    def _is_present(self) -> Mask:
+        return ~self.spellings.among({*NO_VALUE, *self.na})
+
+    @cached_property
+    def _measured(self) -> tuple[pl.Series, str]:
+        return split_measure(self.present)
+
+    def _read(self, notation: Notation) -> tuple[Readings, Mask]:
+        """Return each spelling's value under each convention, and those that have none."""
+        text = self._measured[0] if notation is NUMBERS else self.present
+        readings, stray = {}, self._is_present.copy()
+        for convention, read in notation.read(text).items():
+            readings[convention] = np.full(len(stray), np.nan)
+            readings[convention][self._is_present] = read.to_numpy()
+            stray &= np.isnan(readings[convention])
+        return readings, stray
+
+    def _are_mistakes(self, stray: Mask) -> bool:
+        """Tell text among numbers or dates from labels of which some happen to be numbers."""
+        text, counts = self.spellings.text, self.spellings.counts
+        words, values = text.filter(stray), text.filter(self._is_present & ~stray).n_unique()
+        rows = counts[stray].sum()
+        share = rows / counts[self._is_present].sum()
+        if values and words.str.contains(_INFINITY).all():
+            return True
+        if values <= FEW_NUMBERS and rows >= _RECURRING and words.str.contains(_SCALE_END).all():
+            return False
+        is_few = words.n_unique() <= _FEW_WORDS and (share < 0.5 or values > FEW_NUMBERS)
+        return bool(share <= _STRAY_SHARE or is_few)
+
+    def _settle(self, notation: Notation, readings: Readings) -> Column:
+        spellings = self.spellings
+        values = self.settler.choose(notation, self.name, readings, spellings, self._is_present)
+        if notation is NUMBERS:
+            return self._numbers(values.take(spellings.codes), self._measured[1] or self._sign())
+        return Column(self.name, notation.kind, values.take(spellings.codes))
+
+    def _numbers(self, values: NDArray[np.float64], unit: str) -> Column:
+        values = self.without_na(values)
+        self.check_finite(values)
+        self.settler.observe_unit(self.name, unit)
+        return Column(self.name, "number", values, note=f"in {unit}" if unit else None)
+
+    def _sign(self) -> str:
+        """Return the column's currency or percent sign, of which there may be only one."""
+        spellings, locate = self.spellings, self.cells.locate
+        signed = spellings.text.str.contains(UNIT).to_numpy() & self._is_present
+        if not signed.any():
+            return ""
+        first = spellings.text.slice(int(spellings.codes[spellings.first_row(signed)]), 1)
+        sign: str = first.str.extract(UNIT, 0)[0]
+        other = ~spellings.text.str.contains(sign, literal=True).to_numpy()
+        # Among percentages, 0.5 may be a half or half a percent.
+        is_fraction = spellings.text.str.contains("^-?0?[.,]0*[1-9]").to_numpy() & (sign == "%")
+        if (other := other & (signed | is_fraction)).any():
+            raise InputError(
+                f"Column '{shown(self.name)}' mixes units: {spellings.quote(signed, locate)}, but "
+                f"{spellings.quote(other, locate)}. Write it in one unit, or leave it out with "
+                "--ignore."
+            )
+        return sign
+
+    def _refuse_infinity(self, row: int, count: int) -> NoReturn:
+        cell = as_text(self.cells.verbatim(self.name).slice(row, 1))[0].strip()
+        raise InputError(
+            f"Column '{shown(self.name)}' has an infinite value, \"{shown(cell)}\", on "
+            f"{self.cells.locate(row)}{more(count - 1)}. {_remedy(cell)}"
+        )
+
+    def _refuse_text(self, claim: str, stray: Mask, advice: str = "") -> NoReturn:
+        spellings = self.spellings
+        row, count = spellings.first_row(stray), int(spellings.counts[stray].sum())
+        cell = spellings.text.slice(int(spellings.codes[row]), 1)
+        if cell.str.contains(_INFINITY)[0]:
+            self._refuse_infinity(row, count)
+        if count == 1 and row == self.cells.rows - 1 > 0 and not self.cells.has_types:
+            advice += " If the last row is a total or a note, pass --footer 1."
+        raise InputError(
+            f"Column '{shown(self.name)}' {claim} {spellings.quote(stray, self.cells.locate)}"
+            f"{more(count - 1)}. {_remedy(cell[0])}{advice}"
+        )
+
+
+def _remedy(cell: str) -> str:
+    joint = "=" if cell.startswith("-") else " "  # or it would be taken for another option
+    return f'Fix those cells, or pass --na{joint}"{shown(cell)}" to treat them as missing.'
