@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from slopewise.errors import InputError
 from slopewise.tables.body import Body
+from slopewise.tables.content import BLOCK
 from slopewise.tables.delimited import DelimitedCells
 from slopewise.tables.read import read_table
 from slopewise.tables.settings import Reading
@@ -268,3 +269,23 @@ def test_a_few_labels_among_many_numbers_show_the_encoding(read, encoding, words
     text = "n,word\n" + "".join(f"{i * 37.5},{word}\n" for i, word in enumerate(words * 200))
     table = read(text.encode(encoding))
     assert [table.cell("word", row) for row in range(len(words))] == words
+
+
+@pytest.mark.parametrize("offset", range(-4, 2))
+def test_nothing_is_missed_where_two_scanned_blocks_meet(read, offset):
+    rows = "1,x\n" * (BLOCK // 4 - 10)
+    filler = "y" * (BLOCK + offset - len(rows) - len("1,\n"))
+    assert read(f"a,b\n{rows}1,{filler}\n07,x\n").column("a").labels == ("07", "1")
+    assert read(f"a,b\n{rows}1,{filler[4:]}€\r2,x\n").column("b").labels[1].endswith("y€")
+
+
+def test_a_file_cut_short_inside_a_quote_is_read_quietly(read, capfd):
+    with pytest.raises(InputError, match="quote mark on line 3"):
+        read('"a","b"\n"1","2"\n"3","\n')
+    assert read('"a","b"\n"1","2"\n"3","').gaps("b") == 1
+    assert not capfd.readouterr().err
+
+
+def test_two_stray_quote_marks_do_not_join_the_rows_between_them(read):
+    table = read('item,n\n"5" pipe",1\n"tap",2\n"7" pipe",3\n')
+    assert table.column("n").values.tolist() == [1, 2, 3]

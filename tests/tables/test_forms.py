@@ -110,7 +110,9 @@ def write_json_lines(table, rng):
         for seed in range(10)
     ],
 )
-def test_any_table_in_any_form_reads_as_the_same_columns(tmp_path, write, seed):
+def test_any_table_in_any_form_reads_as_the_same_columns(tmp_path, monkeypatch, write, seed):
+    if seed % 2:  # as if the file were large
+        monkeypatch.setattr("slopewise.tables.content._MAPPED_BYTES", 1)
     rng = random.Random(seed)
     clean = make_table(rng)
     (tmp_path / "table").write_bytes(write(clean, rng))

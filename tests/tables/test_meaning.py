@@ -151,6 +151,7 @@ def test_damaged_conventions_are_refused(read, saved):
         (["US", "NA", "DE", "N/A"], ("DE", "NA", "US"), [2, 1, 0, -1]),
         (["red", "NA", "None", "?"], ("None", "red"), [1, -1, 0, -1]),
         (["M", "F", "NA"], ("F", "M"), [1, 0, -1]),
+        (["NY", "TX", "CA", "NA"], ("CA", "NY", "TX"), [1, 2, 0, -1]),
         (["+", "-"], ("+", "-"), [0, 1]),
         (["Yes", "y", "TRUE", "Yes", "No", "0", "No"], ("No", "Yes"), [1, 1, 1, 1, 0, 0, 0]),
         (["NO", "no", "NO", "YES", "NA"], ("NO", "YES"), [0, 0, 0, 1, -1]),

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-_BLOCK = 2**17  # bytes scanned at a time, so that the masks stay in the cache
+from slopewise.tables.content import BLOCK, Content, Mapped, blocks
+
 _LONGEST_CODE = 20  # digits that are followed to see where they end
 _ZERO = np.uint8(ord("0"))
 
@@ -17,7 +18,7 @@ _ZERO = np.uint8(ord("0"))
 class Body:
     """UTF-8 text whose records begin on `first_line` and have at most `width` cells."""
 
-    data: bytes
+    data: Content
     separator: str
     first_line: int
     width: int
@@ -29,7 +30,8 @@ class Body:
         """
         schema = {str(i): pl.Float64 if i in numbers else pl.String for i in range(self.width)}
         lines = pl.scan_csv(
-            self.data,
+            self.data.path if isinstance(self.data, Mapped) else self.data,
+            glob=False,
             has_header=False,
             separator=self.separator,
             skip_lines=self.first_line - 1,
@@ -42,32 +44,51 @@ class Body:
     @cached_property
     def text(self) -> NDArray[np.uint8]:
         """The records' bytes, not copied."""
-        return np.frombuffer(self.data, np.uint8)[after_lines(self.data, self.first_line - 1) :]
+        return np.frombuffer(self.data, np.uint8)[self._start :]
+
+    @cached_property
+    def _start(self) -> int:
+        return after_lines(self.data, self.first_line - 1)
+
+    def has(self, text: str) -> bool:
+        """Say whether some text occurs."""
+        return self.data.find(text.encode(), self._start) >= 0
 
     def count(self, character: str) -> int:
         """Count a character."""
-        blocks = (self.text[at : at + _BLOCK] for at in range(0, len(self.text), _BLOCK))
-        return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
+        pieces = blocks(self.data, self._start)
+        return sum(int(np.count_nonzero(block == ord(character))) for block in pieces)
 
     def find(self, character: str) -> NDArray[np.int64]:
         """Return every position of a character."""
         return np.flatnonzero(self.text == ord(character))
 
+    def lines(self) -> int:
+        """Count the lines."""
+        return self.count("\n") + (self.data[-1:] != b"\n")
+
+    def is_well_quoted(self) -> bool:
+        """Say whether each quote mark begins a cell, ends one, or is one of a doubled pair."""
+        quotes = self.find('"')
+        neighbours = np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])
+        # At either end of the text, the quote mark stands in for its own neighbour.
+        beside = self.text.take(neighbours, mode="clip")
+        return bool(np.isin(beside, list(f'{self.separator}\r\n"'.encode())).all())
+
     def padded_codes(self) -> int:
         """Count the runs of digits, such as 007, that start with a zero and may fill a cell."""
         text = self.text
-        found = int(bool(re.match(rb"0[0-9]+(?![-/.:0-9])", text[:_BLOCK].tobytes())))
+        found = int(bool(re.match(rb"0[0-9]+(?![-/.:0-9])", text[:BLOCK].tobytes())))
         is_edge = np.zeros(256, bool)
         is_edge[list(f'{self.separator}\n\r\t "'.encode())] = True
-        for start in range(0, len(text) - 2, _BLOCK):
-            block = text[start : start + _BLOCK + 2]
+        for number, block in enumerate(blocks(self.data, self._start, overlap=2)):
             # Spaces, quotes, commas and line ends all sort before the signs and the digits.
             hit = block[:-2] <= ord(",")
             if self.separator > ",":
                 hit |= block[:-2] == ord(self.separator)
             hit &= block[1:-1] == _ZERO
             hit &= block[2:] - _ZERO < 10
-            at = np.flatnonzero(hit) + start + 3
+            at = np.flatnonzero(hit) + (number * BLOCK + 3)
             for _ in range(_LONGEST_CODE):
                 if not len(at):
                     break
@@ -78,7 +99,7 @@ class Body:
         return found
 
 
-def after_lines(data: bytes, lines: int, start: int = 0) -> int:
+def after_lines(data: Content, lines: int, start: int = 0) -> int:
     """Return the position that follows some lines, or the end."""
     for _ in range(lines):
         start = data.find(b"\n", start) + 1

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from slopewise.errors import InputError
 from slopewise.tables.body import Body
+from slopewise.tables.content import Content
 from slopewise.tables.grid import GridCells
-from slopewise.tables.header import check_width, is_blank
+from slopewise.tables.header import HEAD_ROWS, check_width, is_blank
 from slopewise.tables.layout import Layout, read_layout
 from slopewise.tables.numbers import CODE
 from slopewise.tables.settings import Reading
@@ -26,7 +27,7 @@ from slopewise.tables.wording import reason
 class DelimitedCells(GridCells):
     """A text file, given as UTF-8."""
 
-    def __init__(self, data: bytes, source: str, reading: Reading) -> None:
+    def __init__(self, data: Content, source: str, reading: Reading) -> None:
         self._layout = layout = read_layout(data, source, reading)
         self.separator = layout.separator
         self._body, records = _parse(data, layout, source)
@@ -42,8 +43,9 @@ class DelimitedCells(GridCells):
 
     def values(self, name: str) -> pl.Series:
         column = super().values(name)
-        is_suspect = column.dtype != pl.String and self._may_hide_codes
-        if is_suspect and (column.floor() == column).all():
+        # The first cells usually show a fraction, which spares the search for leading zeros.
+        is_suspect = column.dtype != pl.String and _is_whole(column.head(HEAD_ROWS))
+        if is_suspect and self._may_hide_codes and _is_whole(column):
             text = self.verbatim(name)
             return text if text.str.strip_chars().str.contains(CODE).any() else column
         return column
@@ -68,7 +70,7 @@ class DelimitedCells(GridCells):
     def _inside_cells(self, character: str) -> NDArray[np.int64]:
         """Count a character within the quoted cells of each record."""
         counts = np.zeros(self._records.height, np.int64)
-        if b'"' in self._body.data:
+        if self._body.has('"'):
             for column in self._text_columns:
                 counts += column.str.count_matches(character, literal=True).fill_null(0).to_numpy()
         return counts
@@ -89,8 +91,7 @@ class DelimitedCells(GridCells):
     def _blank_records(self) -> NDArray[np.int64]:
         """Leave out the records that only look empty once parsed, such as NA,NA."""
         blank, body = super()._blank_records(), self._body
-        words = {word.encode() for word in self._layout.numbers.values()}
-        if not len(blank) or not any(word in body.data for word in words):
+        if not len(blank) or not any(map(body.has, set(self._layout.numbers.values()))):
             return blank
         nothing = f'{body.separator} \t\r\n"'.encode()
         spans = zip(self._starts[blank], self._starts[blank + 1], strict=True)
@@ -132,15 +133,25 @@ class DelimitedCells(GridCells):
         )
 
 
-def _parse(data: bytes, layout: Layout, source: str) -> tuple[Body, pl.DataFrame]:
+def _is_whole(column: pl.Series) -> bool:
+    values = column.to_numpy()
+    return not (np.floor(values) < values).any()
+
+
+def _parse(data: Content, layout: Layout, source: str) -> tuple[Body, pl.DataFrame]:
     """Parse by the quickest means that succeeds: typed, as text, or with the quoting mended."""
     body = Body(data, layout.separator, layout.first_line, layout.width)
     # Polars takes a quote mark after a space for part of the cell, and two spaces for two cells.
     is_spaced = layout.separator == " " or layout.has_padded_quotes
-    if not is_spaced and (b'"' not in data or body.count('"') % 2 == 0):
+    quotes = body.count('"') if body.has('"') else 0
+    if not is_spaced and quotes % 2 == 0:
         for numbers in [layout.numbers, {}] if layout.numbers else [{}]:
             with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
-                return body, body.parse(numbers)
+                records = body.parse(numbers)
+                # Two misplaced quote marks would make one cell of all the lines between them.
+                if not quotes or body.lines() == records.height or body.is_well_quoted():
+                    return body, records
+                break
     data, width = requote(data, body.separator, body.first_line, source)
     check_width(width, source)
     body = replace(body, data=data, width=max(width, body.width))

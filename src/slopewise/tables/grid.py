@@ -49,6 +49,9 @@ class GridCells(Cells):
     def values(self, name: str) -> pl.Series:
         return self._keep(self._columns[name])
 
+    def levels(self, name: str) -> None:
+        return None
+
     def locate(self, row: int) -> str:
         record = row if self._kept is None else int(self._kept[row])
         return f"{self.unit} {self._line(record):,}"

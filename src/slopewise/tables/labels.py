@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from slopewise.tables.column import MISSING, UNSEEN, Column, Label, spell
 from slopewise.tables.numbers import read_numbers
+from slopewise.tables.places import are_places
 from slopewise.tables.spellings import Spellings
 from slopewise.tables.wording import more, shown
 
@@ -22,7 +23,6 @@ _GAP_SIGNS = {"-", "--", "---", "–", "—", "?", ".", "..", "..."}
 _GAP_WORDS = {"None", "none", "NONE", "nil", "missing", "Missing", "MISSING", "n.a", "n.d.", "-nan"}
 NO_VALUE = frozenset(_GAPS | _GAP_SIGNS | _GAP_WORDS)
 
-_PLACE = r"^(?:[A-Z]{2}|APAC|EMEA|LATAM|ANZ|MEA|ROW)$"  # beside these, NA is Namibia or a region
 # Case tells short codes apart, and genotypes such as AaBb.
 _CASED = rf"^(?:.{{0,2}}|(?:{'|'.join(2 * letter for letter in ascii_lowercase)})+)$"
 _ANSWERS = dict.fromkeys(
@@ -38,7 +38,7 @@ def label_gaps(spellings: Spellings, na: Sequence[str]) -> NDArray[np.bool_]:
         return gaps
     others = spellings.text.filter(~gaps)
     kept = set()
-    if others.str.contains(_PLACE).all() and len(others):
+    if are_places(others):
         kept.add("NA")
     if others.str.contains(r"^[-+/]+$").any():
         kept |= _GAP_SIGNS

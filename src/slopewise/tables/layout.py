@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 from slopewise.errors import InputError
 from slopewise.tables.body import after_lines
+from slopewise.tables.content import Content
 from slopewise.tables.header import HEAD_ROWS, check_header, check_width, find_header, tidy
 from slopewise.tables.labels import NO_VALUE
 from slopewise.tables.settings import Reading
@@ -36,7 +37,7 @@ class Layout:
     has_padded_quotes: bool
 
 
-def read_layout(data: bytes, source: str, reading: Reading) -> Layout:
+def read_layout(data: Content, source: str, reading: Reading) -> Layout:
     """Examine the start of UTF-8 text."""
     skipped = max((reading.header or 0) - 1, 0)
     head = _head(data, after_lines(data, skipped))
@@ -70,7 +71,7 @@ def read_layout(data: bytes, source: str, reading: Reading) -> Layout:
     )
 
 
-def _head(data: bytes, start: int) -> str:
+def _head(data: Content, start: int) -> str:
     """Return the first lines from a position, however many blank ones precede them."""
     blank = re.compile(rb"[\s,;|]*").match(data, start)
     first = blank.end() if blank else start

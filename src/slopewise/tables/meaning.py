@@ -12,7 +12,13 @@ from numpy.typing import NDArray
 from slopewise.tables.cells import Cells, as_text, is_opaque
 from slopewise.tables.column import Column, Kind, Label
 from slopewise.tables.dates import to_days
-from slopewise.tables.labels import label_gaps, match_labels, text_category, value_category
+from slopewise.tables.labels import (
+    NO_VALUE,
+    label_gaps,
+    match_labels,
+    text_category,
+    value_category,
+)
 from slopewise.tables.notation import DATES, NUMBERS, Settler
 from slopewise.tables.numbers import CODE
 from slopewise.tables.spellings import Spellings
@@ -151,6 +157,7 @@ class Meaning:
             return self._labels(text, "codes with leading zeros")
         # Somebody who stores a few recurring whole numbers as text means them as codes.
         is_digits = self.cells.has_types and present.str.contains("^[0-9]+$").all()
+        is_digits = is_digits and not text.spellings.among(NO_VALUE - {""}).any()
         if is_digits and present.n_unique() <= min(FEW_NUMBERS, self.cells.rows / 2):
             return self.category()
         return text.attempt(NUMBERS) or text.attempt(DATES) or self._labels(text)

@@ -1,10 +1,8 @@
 """Read a table from files, standard input or a caller's frame."""
 
 import glob
-import io
 import os
 import re
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,16 +12,16 @@ import polars as pl
 
 from slopewise.errors import InputError
 from slopewise.tables.cells import Cells, FrameCells, StackedCells
+from slopewise.tables.content import STANDARD_INPUT, Content, load
 from slopewise.tables.conventions import Conventions
 from slopewise.tables.delimited import DelimitedCells
 from slopewise.tables.frames import frame_cells, library
 from slopewise.tables.header import name_columns
-from slopewise.tables.settings import FREE_GZIP_BYTES, MAX_GZIP_RATIO, Reading
+from slopewise.tables.settings import Reading
 from slopewise.tables.table import Table
 from slopewise.tables.text import to_utf8
 from slopewise.tables.wording import reason
 
-_STANDARD_INPUT = Path("-")
 _DEFAULTS = Reading()
 _JSON_LINES = re.compile(rb'\s*\{\s*"')
 _JSON_ARRAY = re.compile(rb"\s*\[\s*\{")
@@ -60,7 +58,7 @@ def read_table(
         parsing = replace(reading, decimal=",") if "," in learnt.decimal.values() else reading
         parts = [(str(path), _read_file(path, parsing)) for path in paths]
         cells = parts[0][1] if len(parts) == 1 else StackedCells(parts)
-        files = tuple(path for path in paths if path != _STANDARD_INPUT)
+        files = tuple(path for path in paths if path != STANDARD_INPUT)
         table = Table(cells, reading, learnt, paths=files)
         source = _describe(paths[0])
     else:
@@ -76,7 +74,7 @@ def _expand(patterns: Sequence[Any]) -> list[Path]:
     for pattern in patterns:
         path = Path(os.path.expanduser(pattern))  # noqa: PTH111  (keeps an unknown ~name)
         found = [path]
-        if path != _STANDARD_INPUT and not os.path.exists(path):  # noqa: PTH110  (never raises)
+        if path != STANDARD_INPUT and not os.path.exists(path):  # noqa: PTH110  (never raises)
             found = [Path(each) for each in sorted(glob.glob(str(path), recursive=True))]  # noqa: PTH207
         if not found:
             raise InputError(f"No file is named '{pattern}'. Check the spelling and the folder.")
@@ -88,31 +86,23 @@ def _expand(patterns: Sequence[Any]) -> list[Path]:
 
 
 def _describe(path: Path) -> str:
-    return "standard input" if path == _STANDARD_INPUT else f"'{path}'"
+    return "standard input" if path == STANDARD_INPUT else f"'{path}'"
 
 
 def _read_file(path: Path, reading: Reading) -> Cells:
     """Read a file in the format that its first bytes show, whatever its name."""
     source = _describe(path)
-    try:
-        data = sys.stdin.buffer.read() if path == _STANDARD_INPUT else path.read_bytes()
-    except IsADirectoryError:
-        raise InputError(
-            f"{source} is a folder. Name a file, or several with a glob: '{path / '*.csv'}'."
-        ) from None
-    except OSError as error:
-        raise InputError(f"Could not read {source}: {error.strerror}. Check the file.") from None
-    if data.startswith(b"\x1f\x8b"):
-        data = _gunzip(data, source)
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    data = load(path, source)
+    start = data[:8]
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from slopewise.tables.workbook import SheetCells
 
-        return SheetCells(data, source, reading)
-    if data.startswith(b"PAR1\x15") or data[:4] == b"PAR1" == data[-4:]:
+        return SheetCells(data[:], source, reading)
+    if start.startswith(b"PAR1\x15") or start[:4] == b"PAR1" == data[-4:]:
         return _read_typed(pl.read_parquet, "Parquet", data, source, reading)
-    if data.startswith(b"ARROW1\0"):
+    if start.startswith(b"ARROW1\0"):
         return _read_typed(pl.read_ipc, "Arrow", data, source, reading)
-    if data.startswith(b"\xff\xff\xff\xff"):
+    if start.startswith(b"\xff\xff\xff\xff"):
         return _read_typed(pl.read_ipc_stream, "Arrow", data, source, reading)
     data = to_utf8(data, reading.encoding, source)
     if _JSON_LINES.match(data):
@@ -131,34 +121,13 @@ def _read_json(data: bytes) -> pl.DataFrame:
 
 
 def _read_typed(
-    read: Callable[[bytes], pl.DataFrame], form: str, data: bytes, source: str, reading: Reading
+    read: Callable[[bytes], pl.DataFrame], form: str, data: Content, source: str, reading: Reading
 ) -> Cells:
     try:
-        frame = read(data)
+        frame = read(data[:])
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InputError(
             f"Could not read {source} as {form} ({reason(error)}). If it was cut short or "
             "damaged, export it again."
         ) from None
     return FrameCells(frame, name_columns(frame.columns, source, reading))
-
-
-def _gunzip(data: bytes, source: str) -> bytes:
-    import gzip
-    import zlib
-
-    most = max(FREE_GZIP_BYTES, MAX_GZIP_RATIO * len(data))
-    unpacked = io.BytesIO()
-    try:
-        with gzip.open(io.BytesIO(data)) as packed:
-            while piece := packed.read(2**22):
-                if unpacked.write(piece) and unpacked.tell() > most:
-                    raise InputError(
-                        f"Unpacked, {source} is more than {MAX_GZIP_RATIO} times as large, which "
-                        "is the limit. If it really is a table, unpack it first."
-                    )
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(
-            f"Could not unpack {source} ({reason(error)}). Copy or compress it again."
-        ) from None
-    return unpacked.getvalue()

@@ -1,5 +1,6 @@
 """Turn the bytes of a text file into UTF-8, and split them into records."""
 
+import codecs
 import csv
 import io
 import re
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from slopewise.errors import InputError
+from slopewise.tables.content import BLOCK, Content, blocks
 
 _SEPARATORS = "\t;|,"  # by preference: the later ones are more often part of a cell
 _SAMPLE_BYTES = 2**16
@@ -17,47 +19,60 @@ _NOT_WORDS = re.compile(rb'[\t,;"\r\n0-9.]+')
 _CONTENT = re.compile(r'"[^"]*"|[^\t;|,\n"]+|"')
 
 
-def to_utf8(data: bytes, encoding: str | None, source: str) -> bytes:
+def to_utf8(data: Content, encoding: str | None, source: str) -> Content:
     """Return text as UTF-8 with no byte order mark, and with lines that end in a line feed."""
     encoding = encoding or _encoding(data)
     if encoding is not None:
         try:
-            data = data.decode(encoding).encode()
+            data = str(data, encoding).encode()
         except UnicodeError as error:
-            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+            line = data[: getattr(error, "start", 0)].count(b"\n") + 1
             raise InputError(
                 f"Line {line:,} of {source} is not {encoding} text. Pass --encoding with the "
                 "file's encoding, such as cp1252 or utf-8."
             ) from None
-    if (zero := data.find(b"\0")) >= 0:
-        line = data.count(b"\n", 0, zero) + 1
+    if (zero := data.find(b"\0", 0, _SAMPLE_BYTES)) >= 0:
+        line = data[:zero].count(b"\n") + 1
         raise InputError(
             f"Line {line:,} of {source} has a zero byte, so the file is damaged or is not text. "
             "Save it as CSV, Parquet, Arrow, JSON Lines or xlsx, or pass --encoding if it is text."
         )
-    data = data.removeprefix(b"\xef\xbb\xbf").removesuffix(b"\x1a")
-    return _LONE_RETURN.sub(b"\n", data) if b"\r" in data else data
+    if data[:3] == codecs.BOM_UTF8 or data[-1:] in (b"\x1a", b"\r"):
+        data = data[:].removeprefix(codecs.BOM_UTF8).rstrip(b"\x1a\r")
+    return _LONE_RETURN.sub(b"\n", data) if _has_lone_returns(data) else data
 
 
-def _encoding(data: bytes) -> str | None:
+def _has_lone_returns(data: Content) -> bool:
+    return data.find(b"\r") >= 0 and any(
+        ((block[:-1] == ord("\r")) & (block[1:] != ord("\n"))).any()
+        for block in blocks(data, overlap=1)
+    )
+
+
+def _encoding(data: Content) -> str | None:
     """Return the encoding, or None for UTF-8, which needs no detector to be imported."""
     sample = data[:_SAMPLE_BYTES]
     if b"\0" not in sample:
-        try:
-            if not data.isascii():
-                data.decode()
-        except UnicodeDecodeError as error:
-            # The detector expects prose, and is misled by digits and by labels that repeat.
-            start = data.rfind(b"\n", 0, error.start) + 1
-            cells = _NOT_WORDS.split(data[start : error.start + _SAMPLE_BYTES])
-            sample = b" ".join(dict.fromkeys(cell for cell in cells if not cell.isascii()))
-        else:
+        if (stop := _utf8_length(data)) == len(data):
             return None
+        # The detector expects prose, and is misled by digits and by labels that repeat.
+        cells = _NOT_WORDS.split(data[data.rfind(b"\n", 0, stop) + 1 : stop + _SAMPLE_BYTES])
+        sample = b" ".join(dict.fromkeys(cell for cell in cells if not cell.isascii()))
     import chardet
 
     era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(sample, encoding_era=era, prefer_superset=True)["encoding"]
-    return found or "utf-8"
+    return chardet.detect(sample, encoding_era=era, prefer_superset=True)["encoding"] or "utf-8"
+
+
+def _utf8_length(data: Content) -> int:
+    """Return how many bytes at the start are valid UTF-8, without holding them as text."""
+    at, view = 0, memoryview(data)
+    try:
+        while at < len(data):
+            at += codecs.utf_8_decode(view[at : at + BLOCK], None, at + BLOCK >= len(data))[1]
+    except UnicodeDecodeError as error:
+        return at + error.start
+    return at
 
 
 def find_separator(head: str) -> str:
@@ -86,9 +101,9 @@ def records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
         line = reader.line_num + 1
 
 
-def requote(data: bytes, separator: str, first_line: int, source: str) -> tuple[bytes, int]:
+def requote(data: Content, separator: str, first_line: int, source: str) -> tuple[bytes, int]:
     """Return the records from a line on with standard quoting, and the length of the longest."""
-    lines = data.decode().split("\n")[first_line - 1 :]
+    lines = str(data, "utf-8").split("\n")[first_line - 1 :]
     text, standard, width = "\n".join(lines), io.StringIO(), 0
     writer = csv.writer(standard, delimiter=separator, lineterminator="\n")
     for line, record in records(text, separator):

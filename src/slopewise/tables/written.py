@@ -132,7 +132,7 @@ class Written:
         share = rows / counts[self._is_present].sum()
         if values and words.str.contains(_INFINITY).all():
             return True
-        if values <= FEW_NUMBERS and rows >= _RECURRING and words.str.contains(_SCALE_END).all():
+        if values <= FEW_NUMBERS and rows >= _RECURRING and words.str.contains(_SCALE_END).any():
             return False
         is_few = words.n_unique() <= _FEW_WORDS and (share < 0.5 or values > FEW_NUMBERS)
         return bool(share <= _STRAY_SHARE or is_few)
