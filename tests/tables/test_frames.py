@@ -127,6 +127,7 @@ print({"chardet", "fastexcel", "xlsxwriter", "narwhals", "pandas", "pyarrow"} & 
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), "named 'a'"),
         (pd.DataFrame(), "no columns"),
         ([], "No file"),
+        (pl.LazyFrame({"a": [1]}).select("b"), "Could not compute"),
     ],
 )
 def test_what_is_not_a_table_is_refused(data, message):

@@ -161,6 +161,7 @@ def test_damaged_conventions_are_refused(read, saved):
         (["1", "2", "3+"] * 5, ("1", "2", "3+"), [0, 1, 2] * 5),
         (["6 months", "2 years"], ("2 years", "6 months"), [1, 0]),
         (["9E", "AA", "B6"], ("9E", "AA", "B6"), [0, 1, 2]),
+        (["2010-11", "2011-12"], ("2010-11", "2011-12"), [0, 1]),
     ],
 )
 def test_labels_are_merged_and_ordered(column, cells, labels, codes):

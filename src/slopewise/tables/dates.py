@@ -73,6 +73,14 @@ def read_dates(text: pl.Series) -> dict[str, pl.Series]:
     return {order: _fill(days, lowered, pattern) for order, pattern in _ORDERED.items()}
 
 
+def are_seasons(text: pl.Series) -> bool:
+    """Say whether every cell is a pair of years, such as 2009-10, and so not a month."""
+    if not text.str.contains("^[0-9]{4}-[0-9]{2}$").all():
+        return False
+    following = (text.str.head(4).cast(pl.Int64) + 1) % 100
+    return (following == text.str.tail(2).cast(pl.Int64)).all()
+
+
 def to_days(moments: pl.Series) -> pl.Series:
     """Return dates, times (in UTC if they have a zone) or durations as days."""
     if moments.dtype == pl.Date:

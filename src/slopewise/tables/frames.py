@@ -32,23 +32,21 @@ def frame_cells(data: Any, reading: Reading) -> Cells:
         return _PandasCells(data, reading)
     if isinstance(data, Mapping):
         return _dict_cells(data, reading)
-    if isinstance(data, pl.LazyFrame):
-        data = data.collect()
-    if not isinstance(data, pl.DataFrame):
-        if not hasattr(data, "__arrow_c_stream__") or not hasattr(data, "schema"):
-            raise InputError(
-                f"A table is needed, not {type(data).__name__}. Give a path, a pandas, Polars or "
-                "Arrow table, or a dict of columns."
-            )
-        if library(data) == "arrow" and hasattr(data, "rename_columns"):
-            return _ArrowCells(data, reading)
-        try:
-            data = pl.DataFrame(data)
-        except pl.exceptions.PolarsError as error:
-            raise InputError(
-                f"Could not read the table ({reason(error)}). Drop or convert that column."
-            ) from None
-    return FrameCells(data, name_columns(data.columns, _SOURCE, reading))
+    if library(data) == "arrow" and hasattr(data, "columns"):
+        return _ArrowCells(data, reading)
+    is_stream = hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema")
+    if not is_stream and not isinstance(data, pl.LazyFrame):
+        raise InputError(
+            f"A table is needed, not {type(data).__name__}. Give a path, a pandas, Polars or "
+            "Arrow table, or a dict of columns."
+        )
+    try:
+        frame = data.collect() if isinstance(data, pl.LazyFrame) else pl.DataFrame(data)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(
+            f"Could not compute the table ({reason(error)}). Check the query that makes it."
+        ) from None
+    return FrameCells(frame, name_columns(frame.columns, _SOURCE, reading))
 
 
 def _dict_cells(data: Mapping[Any, Any], reading: Reading) -> Cells:
@@ -153,9 +151,10 @@ def _from_objects(cells: list[Any]) -> pl.Series:
         return pl.Series([cell if cell is None else str(cell).encode() for cell in cells])
     if types == {bool}:
         return pl.Series(cells, dtype=pl.Boolean)
-    if types == {int} and all(abs(cell or 0) < 2**63 for cell in cells):
+    fits = all(abs(cell) < 2**63 for cell in cells if type(cell) is int)
+    if types == {int} and fits:
         return pl.Series(cells, dtype=pl.Int64)
-    if float in types and types <= {int, float}:
+    if float in types and types <= {int, float} and fits:
         return pl.Series(cells, dtype=pl.Float64, strict=False)
     if types == {dt.timedelta}:
         return pl.Series(cells, dtype=pl.Duration("us"))

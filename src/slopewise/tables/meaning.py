@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from slopewise.tables.cells import Cells, as_text, is_opaque
 from slopewise.tables.column import Column, Kind, Label
-from slopewise.tables.dates import to_days
+from slopewise.tables.dates import are_seasons, to_days
 from slopewise.tables.labels import (
     NO_VALUE,
     label_gaps,
@@ -151,7 +151,7 @@ class Meaning:
         present = text.present
         if not len(present):
             return text.demand(NUMBERS)
-        if not present.str.contains("[0-9]").any():
+        if not present.str.contains("[0-9]").any() or are_seasons(present):
             return self._labels(text)
         if present.str.contains(CODE).any() and not present.str.contains(r"^\d*[.,]\d+$").any():
             return self._labels(text, "codes with leading zeros")

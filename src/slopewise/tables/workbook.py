@@ -30,7 +30,13 @@ class SheetCells(GridCells):
             book = fastexcel.read_excel(data)
             sheet, text = _choose_sheet(book, source, reading)
             numbers = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float")
-        except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+        except (
+            fastexcel.FastExcelError,
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            RuntimeError,
+        ) as error:
             raise InputError(
                 f"Could not read {source} as a workbook ({reason(error)}). Save it again as "
                 "xlsx, without a password, or as CSV."
