@@ -23,6 +23,9 @@ class Block(Protocol):
     def take(self, rows: slice | Indices) -> "Block":
         """Return some of the rows, without a copy where a slice allows it."""
 
+    def columns(self, chosen: Indices) -> "Block":
+        """Return some of the columns, given in rising order."""
+
     def times(self, V: Matrix) -> Matrix:
         """Return X V."""
 
@@ -34,6 +37,9 @@ class Block(Protocol):
 
     def squares(self, weights: Vector | None = None) -> Vector:
         """Return the diagonal of Xᵀ W X, which is all that very many columns have room for."""
+
+    def nonzeros(self) -> Vector:
+        """Return how many entries of each column are not zero."""
 
     def quadratic(self, A: Matrix) -> Vector:
         """Return xᵀ A x for each row x, where A is symmetric."""

@@ -32,8 +32,13 @@ class Dense:
     def take(self, rows: slice | Indices) -> "Dense":
         return Dense(self._values[rows], self._shift)
 
+    def columns(self, chosen: Indices) -> "Dense":
+        shift = None if self._shift is None else self._shift[chosen]
+        return Dense(self._values[:, chosen], shift)
+
     def times(self, V: Matrix) -> Matrix:
-        return self.dense() @ V
+        # Each product's rows lie together, which suits both BLAS and what is done to them next.
+        return (V.T @ self.dense().T).T
 
     def transposed_times(self, R: Matrix) -> Matrix:
         return _cross(R, self.dense()).T
@@ -53,6 +58,10 @@ class Dense:
         X = self.dense()
         squares: Vector = np.einsum("ij,ij->j", X, X) if weights is None else weights @ (X * X)
         return squares
+
+    def nonzeros(self) -> Vector:
+        counts: Vector = np.ones(self.shape[0]) @ (self.dense() != 0)
+        return counts
 
     def quadratic(self, A: Matrix) -> Vector:
         X = self.dense()

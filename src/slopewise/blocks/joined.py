@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopewise.blocks.block import Block, Indices, Matrix, Vector, weighted
+from slopewise.blocks.dense import Dense
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,11 @@ class Joined:
 
     def take(self, rows: slice | Indices) -> "Joined":
         return Joined(self.left.take(rows), self.right.take(rows))
+
+    def columns(self, chosen: Indices) -> Block:
+        cut = self.left.shape[1]
+        left, right = chosen[chosen < cut], self.right.columns(chosen[chosen >= cut] - cut)
+        return Joined(self.left.columns(left), right) if len(left) else right
 
     def times(self, V: Matrix) -> Matrix:
         cut = self.left.shape[1]
@@ -45,6 +51,9 @@ class Joined:
 
     def squares(self, weights: Vector | None = None) -> Vector:
         return np.concatenate([self.left.squares(weights), self.right.squares(weights)])
+
+    def nonzeros(self) -> Vector:
+        return np.concatenate([self.left.nonzeros(), self.right.nonzeros()])
 
     def quadratic(self, A: Matrix) -> Vector:
         cut = self.left.shape[1]
@@ -74,6 +83,9 @@ class Ones:
     def take(self, rows: slice | Indices) -> "Ones":
         return Ones(len(range(self.rows)[rows] if isinstance(rows, slice) else rows))
 
+    def columns(self, chosen: Indices) -> Block:
+        return self if len(chosen) else Dense(np.empty((self.rows, 0)))
+
     def times(self, V: Matrix) -> Matrix:
         return np.broadcast_to(V, (self.rows, V.shape[1]))
 
@@ -86,6 +98,9 @@ class Ones:
 
     def squares(self, weights: Vector | None = None) -> Vector:
         return self.gram(weights).ravel()
+
+    def nonzeros(self) -> Vector:
+        return self.squares()
 
     def quadratic(self, A: Matrix) -> Vector:
         return np.broadcast_to(A[0, 0], self.rows)

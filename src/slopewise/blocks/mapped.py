@@ -70,6 +70,9 @@ class Mapped:
     def take(self, rows: slice | Indices) -> "Mapped":
         return Mapped(self.base.take(rows), self.mapping)
 
+    def columns(self, chosen: Indices) -> "Mapped":
+        return Mapped(self.base, Mapping(self.mapping.matrix[:, chosen]))
+
     def times(self, V: Matrix) -> Matrix:
         return self.base.times(self.mapping.spread(V))
 
@@ -81,6 +84,11 @@ class Mapped:
 
     def squares(self, weights: Vector | None = None) -> Vector:
         return self.gram(weights).diagonal()
+
+    def nonzeros(self) -> Vector:
+        # A combination is counted as if its columns had their entries in different rows.
+        counts = (self.mapping.matrix != 0).T @ self.base.nonzeros()
+        return np.asarray(np.minimum(counts, self.shape[0]))
 
     def quadratic(self, A: Matrix) -> Vector:
         return self.base.quadratic(self.mapping.spread_both(A))

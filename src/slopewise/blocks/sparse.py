@@ -26,6 +26,9 @@ class Sparse:
     def take(self, rows: slice | Indices) -> "Sparse":
         return Sparse(self.matrix[rows])
 
+    def columns(self, chosen: Indices) -> "Sparse":
+        return Sparse(self.matrix[:, chosen])
+
     def times(self, V: Matrix) -> Matrix:
         return np.asarray(self.matrix @ V)
 
@@ -41,9 +44,13 @@ class Sparse:
         squared = csr_array((X.data**2, X.indices, X.indptr), shape=X.shape)
         return np.asarray(squared.T @ (np.ones(X.shape[0]) if weights is None else weights))
 
+    def nonzeros(self) -> Vector:
+        return np.bincount(self.matrix.indices, self.matrix.data != 0, self.shape[1])
+
     def quadratic(self, A: Matrix) -> Vector:
         step = SCRATCH // len(A) + 1
-        parts = (self.matrix[start : start + step] for start in range(0, self.shape[0], step))
+        starts = range(0, self.shape[0] or 1, step)
+        parts = (self.matrix[start : start + step] for start in starts)
         return np.concatenate([(X * (X @ A)).sum(axis=1) for X in parts])
 
     def dense(self) -> Matrix:
