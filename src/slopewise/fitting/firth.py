@@ -5,21 +5,25 @@ estimates", 1993). For a level that stands alone, that is half a case more of ea
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
 
 from slopewise.blocks.block import Matrix, weighted
 from slopewise.fitting.dataset import Dataset
-from slopewise.fitting.likelihood import Likelihood, class_weights, null_coefficients
-from slopewise.fitting.logistic import likelihood, on_independent_columns, tolerance
+from slopewise.fitting.likelihood import Likelihood
+from slopewise.fitting.logistic import on_independent_columns
+from slopewise.fitting.penalty import Penalty
 from slopewise.fitting.solution import Solution
 from slopewise.losses.logistic import LogLoss
 from slopewise.solvers.cholesky import damped_solver
-from slopewise.solvers.newton import Descent, Point, Solve, minimise
+from slopewise.solvers.newton import Descent, Point, minimise
+from slopewise.solvers.quasi_newton import QuasiNewton
 from slopewise.sources.source import Rows
 from slopewise.sources.threads import own_threads
+
+# A Hessian costs about one evaluation, and repays it if more than this many are still to come.
+WORTH_A_HESSIAN = 6
 
 
 @own_threads()
@@ -27,26 +31,23 @@ def fit_firth(data: Dataset, loss: LogLoss, start: Matrix | None = None) -> Solu
     """Minimise Firth's penalised log loss, leaving out columns that depend on earlier ones."""
 
     def solve(data: Dataset, start: Matrix | None) -> Descent:
-        if start is None:
-            start = null_coefficients(data, loss, class_weights(data, loss.classes) + 0.5)
-        return minimise(_Firth(likelihood(data, loss)), start, tolerance(data))
+        firth = _Firth(Likelihood.of(data, loss))
+        start = firth.plain.null_coefficients(extra=0.5) if start is None else start
+        return minimise(firth, firth.evaluate, start, firth.plain.tolerance)
 
     return on_independent_columns(data, solve, start, "firth")
 
 
-@dataclass
 class _Firth:
-    """The penalised loss. It remembers the inverse information at the point last evaluated."""
+    """The penalised loss as a `Problem`."""
 
-    plain: Likelihood
-    _inverse: tuple[Matrix, Matrix] | None = None
+    rough = False
 
-    hessian_cost = 2.0
-    exact = False
-
-    @property
-    def scale(self) -> Matrix:
-        return self.plain.scale
+    def __init__(self, plain: Likelihood) -> None:
+        self.plain, self.shrinkage = plain, plain.shrinkage(Penalty())
+        # The inverse information at the last point that had one.
+        self._inverse = np.zeros((plain.data.width * plain.loss.outputs,) * 2)
+        self._model: QuasiNewton | None = None
 
     def evaluate(self, coefficients: Matrix) -> Point:
         loss = self.plain.loss
@@ -54,8 +55,7 @@ class _Firth:
         if singular:
             return Point(coefficients, math.inf, coefficients)
         half = lapack.dtrtri(upper)[0]
-        inverse = half @ half.T
-        self._inverse = coefficients, inverse
+        inverse = self._inverse = half @ half.T
 
         def summarise(rows: Rows) -> tuple[float, Matrix]:
             margins = rows.X.times(coefficients)
@@ -66,21 +66,36 @@ class _Firth:
         value, gradient = self.plain.data.source.reduce(summarise)
         return Point(coefficients, value - np.log(upper.diagonal()).sum(), gradient)
 
-    def curvature(self, coefficients: Matrix) -> Solve:
-        """Divide by the Hessian of the plain loss with the penalty's extra cases added."""
-        if self._inverse is None or self._inverse[0] is not coefficients:
-            self.evaluate(coefficients)
-        if self._inverse is None:
-            return self.plain.curvature(coefficients)
-        loss, inverse = self.plain.loss, self._inverse[1]
+    def step(self, point: Point) -> Matrix:
+        return (self._model or self._measure(point.coefficients)).step(point)
 
-        def hessian(rows: Rows) -> Matrix:
-            margins = rows.X.times(coefficients)
-            leverage, _ = loss.leverage(rows.X, margins, inverse)
-            cases = 1 + np.abs(leverage) * loss.classes / (2 * loss.outputs)
-            return loss.hessian(rows.X, margins, cases * rows.each_weight)
+    def size(self, point: Point, step: Matrix) -> float:
+        return self.plain.size(point, step, self.shrinkage)
 
-        return damped_solver(self.plain.data.source.reduce(hessian))
+    def learn(self, moved: Matrix, bent: Matrix) -> None:
+        if self._model:
+            self._model.learn(moved, bent)
+
+    def renew(self, point: Point, passes_left: float) -> bool:
+        if renewing := passes_left > WORTH_A_HESSIAN:
+            self._measure(point.coefficients)
+        return renewing
 
     def escape(self, coefficients: Matrix, step: Matrix) -> None:
         return None
+
+    def _measure(self, coefficients: Matrix) -> QuasiNewton:
+        """Steer by the Hessian of the plain loss with the penalty's extra cases added."""
+        loss, earlier = self.plain.loss, self._model
+
+        def hessian(rows: Rows) -> Matrix:
+            margins = rows.X.times(coefficients)
+            leverage, _ = loss.leverage(rows.X, margins, self._inverse)
+            cases = 1 + np.abs(leverage) * loss.classes / (2 * loss.outputs)
+            return loss.hessian(rows.X, margins, cases * rows.each_weight)
+
+        solve = damped_solver(self.plain.data.source.reduce(hessian))
+        self._model = QuasiNewton(solve, self.shrinkage, rough=False)
+        if earlier:
+            self._model.inherit(earlier)
+        return self._model

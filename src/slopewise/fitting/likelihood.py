@@ -1,48 +1,108 @@
 """The log loss of a whole dataset, as an objective for the solvers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from slopewise.blocks.block import Matrix, Vector
 from slopewise.fitting.dataset import Dataset, require_finite
-from slopewise.fitting.separation import separating
+from slopewise.fitting.penalty import Penalty
 from slopewise.losses.logistic import LogLoss
-from slopewise.solvers.cholesky import damped_solver
-from slopewise.solvers.newton import Point, Solve
+from slopewise.solvers.newton import Point
+from slopewise.solvers.shrinkage import Shrinkage
+from slopewise.sources.memory import Memory
 from slopewise.sources.source import Rows
 
-# A Gram matrix costs about one more gradient for every so many numbers stored in a row.
-GRAM_WIDTH = 35
+# How near the optimum to stop, in log odds per typical value of a column. Where a pass takes
+# next to no time, the fit goes on to rounding.
+TOLERANCE = 1e-8
+SMALL_TOLERANCE = 1e-10
+SMALL_TABLE = 500_000
+
+# Enough rows to measure the columns' typical values, which only set the units of the tolerance.
+SCALE_ROWS = 500
+
+# A sample is of use if it has this many rows, in all and for each coefficient. Its stride is
+# prime, so as not to fall into step with a pattern in the rows.
+SAMPLE_ROWS = 4_000
+SAMPLE_ROWS_PER_COEFFICIENT = 9
+STRIDES = (13, 11, 7, 5)
+
+# A class with no rows would send its intercept to minus infinity. A ridge on the intercepts, of
+# this share of the weight, stops it at a probability near 1e-8 and moves nothing else by more.
+EMPTY_CLASS_RIDGE = 1e-9
 
 
 @dataclass(frozen=True)
 class Likelihood:
-    """Σ w loss + ½ Σ ridge β², where `ridge` and `scale` have a row for each column."""
+    """Σ w loss. `scale` has each column's typical value, and `totals` each class's weight."""
 
     data: Dataset
     loss: LogLoss
-    ridge: Matrix
     scale: Matrix
+    totals: Vector
 
-    exact = True
+    @classmethod
+    def of(cls, data: Dataset, loss: LogLoss) -> "Likelihood":
+        """Measure a dataset."""
+        return cls(data, loss, _typical_values(data), class_weights(data, loss.classes))
+
+    def on(self, data: Dataset) -> "Likelihood":
+        """Return the loss of other rows with the same columns."""
+        return Likelihood(data, self.loss, self.scale, class_weights(data, self.loss.classes))
+
+    @cached_property
+    def weight(self) -> float:
+        return float(self.totals.sum())
+
+    @cached_property
+    def stride(self) -> int | None:
+        """The widest stride that leaves a useful sample, if any does."""
+        coefficients = self.data.width * self.loss.outputs
+        needed = max(SAMPLE_ROWS, SAMPLE_ROWS_PER_COEFFICIENT * coefficients)
+        return next((step for step in STRIDES if self.data.source.rows >= step * needed), None)
+
+    @cached_property
+    def sample(self) -> "Likelihood":
+        """The loss of one row in every `stride`."""
+        sample = self.data.sample(self.stride or 1)
+        # Blocks that are kept are gathered and widened once, however the table is laid out.
+        return self.on(replace(sample, source=Memory(sample.source.reduce(lambda rows: [rows]))))
 
     @property
-    def hessian_cost(self) -> float:
-        pairs = self.loss.classes * (self.loss.classes - 1) / 2
-        rows, stored = self.data.source.rows, self.data.source.stored
-        factoring = (self.data.width * self.loss.outputs) ** 3 / (3 * rows * (stored + 4))
-        return float((pairs + (pairs * stored + factoring) / GRAM_WIDTH) / self.loss.outputs**0.5)
+    def tolerance(self) -> float:
+        """How near the optimum a fit to these rows should stop."""
+        small = self.data.source.rows * self.data.width <= SMALL_TABLE
+        return SMALL_TOLERANCE if small else TOLERANCE
+
+    def shrinkage(self, penalty: Penalty) -> Shrinkage:
+        """Return a penalty's strength on each column."""
+        penalised = self.data.penalised[:, None]
+        ridge = penalty.l2 * penalised
+        if any(penalty) and not self.totals.all():
+            ridge += EMPTY_CLASS_RIDGE * self.weight * (1 - penalised)
+        return Shrinkage(ridge, penalty.l1 * penalised if penalty.l1 else None)
+
+    def null_coefficients(self, extra: float = 0.0) -> Matrix:
+        """Return the coefficients that predict each class's share, with `extra` weight in each."""
+        coefficients = np.zeros((self.data.width, self.loss.outputs))
+        if self.data.intercept:
+            totals = self.totals + extra
+            least = 10 * EMPTY_CLASS_RIDGE * self.weight
+            coefficients[0] = self.loss.margins_of(np.where(totals, totals, least))
+        return coefficients
 
     def evaluate(self, coefficients: Matrix) -> Point:
+        """Return the loss and its gradient."""
+
         def summarise(rows: Rows) -> tuple[float, Matrix]:
             value, slopes = self.loss.evaluate(rows.X.times(coefficients), rows.y, rows.weights)
             return value, rows.X.transposed_times(slopes)
 
         value, gradient = self.data.source.reduce(summarise)
         require_finite(gradient)
-        pull = self.ridge * coefficients
-        return Point(coefficients, value + float(np.vdot(pull, coefficients)) / 2, gradient + pull)
+        return Point(coefficients, value, gradient)
 
     def hessian(self, coefficients: Matrix) -> Matrix:
         """Return the second derivatives, listed output by output."""
@@ -50,16 +110,26 @@ class Likelihood:
             lambda rows: self.loss.hessian(rows.X, rows.X.times(coefficients), rows.weights)
         )
         require_finite(hessian.diagonal())
-        hessian.flat[:: len(hessian) + 1] += np.tile(self.ridge[:, 0], self.loss.outputs)
         return hessian
 
-    def curvature(self, coefficients: Matrix) -> Solve:
-        return damped_solver(self.hessian(coefficients))
+    def size(self, point: Point, step: Matrix, shrinkage: Shrinkage) -> float:
+        """Return the largest scaled change, relative to its coefficient where that is large.
 
-    def escape(self, coefficients: Matrix, step: Matrix) -> Matrix | None:
-        if self.ridge.any():
-            return None
-        return separating(self.data, self.loss, [coefficients, step], self.scale)
+        One huge value can bend the loss so sharply that steps are tiny while the optimum is far.
+        The slope gives that away, as ordinary rows would need a long step to account for it.
+        """
+        slope = shrinkage.slope(point.coefficients, point.gradient)
+        stiffness = (self._stiffness + shrinkage.l2) * step.size
+        change = np.maximum(np.abs(step), np.abs(slope / stiffness))
+        return float((change / np.maximum(self._unit, np.abs(point.coefficients))).max())
+
+    @cached_property
+    def _stiffness(self) -> Matrix:
+        return np.asarray(self.weight * self.scale**2)
+
+    @cached_property
+    def _unit(self) -> Matrix:
+        return 1 / self.scale
 
 
 def class_weights(data: Dataset, classes: int) -> Vector:
@@ -71,9 +141,20 @@ def class_weights(data: Dataset, classes: int) -> Vector:
     return data.source.reduce(count)
 
 
-def null_coefficients(data: Dataset, loss: LogLoss, totals: Vector) -> Matrix:
-    """Return the coefficients that predict each class's share of `totals`, whatever the row."""
-    coefficients = np.zeros((data.width, loss.outputs))
-    if data.intercept and totals.all():
-        coefficients[0] = loss.margins_of(totals)
-    return coefficients
+def _typical_values(data: Dataset) -> Matrix:
+    """Return the root mean square of each column's entries that are not zero, or else 1."""
+
+    def measure(rows: Rows) -> tuple[Vector, Vector]:
+        X = rows.X
+        if rows.weights is not None and not rows.weights.all():
+            X = X.take(np.flatnonzero(rows.weights))
+        return X.squares(), X.nonzeros()
+
+    stride = data.source.rows // SCALE_ROWS if data.source.stored > data.width / SCALE_ROWS else 1
+    squares, counts = (data.sample(stride) if stride > 1 else data).source.reduce(measure)
+    if stride > 1 and len(unseen := np.flatnonzero(counts == 0)):
+        squares[unseen], counts[unseen] = data.source.reduce(
+            lambda rows: measure(rows.with_columns(rows.X.columns(unseen)))
+        )
+    require_finite(squares)
+    return np.sqrt(np.where(squares > 0, squares / np.maximum(counts, 1), 1.0))[:, None]

@@ -1,23 +1,45 @@
 """The log loss of two classes, and of many, as functions of margins (log odds)."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations, combinations_with_replacement
 
 import numpy as np
-from scipy.special import expit, log_expit, log_softmax
+from scipy.special import expit, log_expit
 
-from slopewise.blocks.block import Block, Indices, Matrix, Vector, weighted
+from slopewise.blocks.block import Block, Indices, Matrix, Vector
 
 # Just below where exp overflows. Beyond it the loss is a straight line, to the last bit.
 LARGEST_EXPONENT = 700.0
 
 
+class _Pointwise(ABC):
+    """A loss that adds up over rows."""
+
+    @abstractmethod
+    def pointwise(self, margins: Matrix, y: Indices) -> tuple[Matrix, Matrix]:
+        """Return each row's loss, and its derivative in each margin.
+
+        Margins have a row for each row. Axes before those may stack the margins of several fits.
+        """
+
+    def evaluate(self, margins: Matrix, y: Indices, weights: Vector | None) -> tuple[float, Matrix]:
+        """Return the total loss, and its derivative in each margin."""
+        losses, slopes = self.pointwise(margins, y)
+        if weights is None:
+            return float(losses.sum()), slopes
+        slopes *= weights[:, None]
+        return float(losses @ weights), slopes
+
+
 @dataclass(frozen=True)
-class Binomial:
+class Binomial(_Pointwise):
     """Classes 0 and 1, with one margin for each row: the log odds of class 1."""
 
     classes = 2
     outputs = 1
+    decoding = np.ones((1, 1))
 
     def log_probabilities(self, margins: Matrix) -> Matrix:
         """Return the log probability of every class."""
@@ -31,17 +53,20 @@ class Binomial:
         """Return the margins at which the classes have probabilities in these proportions."""
         return np.asarray(np.log(shares[1:] / shares[0]))
 
-    def evaluate(self, margins: Matrix, y: Indices, weights: Vector | None) -> tuple[float, Matrix]:
-        """Return the total loss, and its derivative in each margin."""
+    def pointwise(self, margins: Matrix, y: Indices) -> tuple[Matrix, Matrix]:
         sign = 1.0 - 2.0 * y
-        against = margins[:, 0] * sign
-        odds = np.exp(np.minimum(against, LARGEST_EXPONENT))
-        losses = np.maximum(np.log1p(odds), against, out=against)
-        sign *= odds
-        odds += 1.0
-        sign /= odds
-        total = losses.sum() if weights is None else losses @ weights
-        return float(total), weighted(sign[:, None], weights)
+        against = np.multiply(margins[..., 0], sign, order="C")
+        odds = np.minimum(against, LARGEST_EXPONENT)
+        np.exp(odds, out=odds)
+        spare = np.log1p(odds)
+        losses = np.maximum(spare, against, out=against)
+        odds /= np.add(odds, 1.0, out=spare)
+        odds *= sign
+        return losses, odds[..., None]
+
+    def score_variances(self, margins: Matrix) -> Matrix:
+        """Return the loss's second derivative in each score alone, a row for each score."""
+        return self.variance(margins)[None]
 
     def variance(self, margins: Matrix) -> Vector:
         """Return p(1 − p) for each row, without losing it in either tail."""
@@ -69,7 +94,7 @@ class Binomial:
 
 
 @dataclass(frozen=True)
-class Multinomial:
+class Multinomial(_Pointwise):
     """Classes 0 to K − 1, whose K scores are `coding` times a row's margins."""
 
     coding: Matrix
@@ -84,6 +109,11 @@ class Multinomial:
         """Scores sum to zero and are as long as the margins, so a ridge favours no class."""
         return cls(np.linalg.qr(np.eye(classes)[:, 1:] - 1 / classes)[0])
 
+    @classmethod
+    def per_class(cls, classes: int) -> "Multinomial":
+        """Margins are the scores themselves, so that a lasso can set each class's to zero."""
+        return cls(np.eye(classes))
+
     @property
     def classes(self) -> int:
         return int(self.coding.shape[0])
@@ -92,31 +122,47 @@ class Multinomial:
     def outputs(self) -> int:
         return int(self.coding.shape[1])
 
+    @cached_property
+    def decoding(self) -> Matrix:
+        """The matrix that turns scores into margins that give the same probabilities."""
+        if self.outputs == self.classes:
+            return np.linalg.inv(self.coding)
+        return np.linalg.pinv(self.coding - self.coding.mean(axis=0))
+
     def log_probabilities(self, margins: Matrix) -> Matrix:
-        return np.asarray(log_softmax(self.coding @ margins.T, axis=0)).T
+        scores: Matrix = self.coding @ margins.T
+        scores -= scores.max(axis=0)
+        scores -= np.log(np.exp(scores).sum(axis=0))
+        return scores.T
 
     def probabilities(self, margins: Matrix) -> Matrix:
         return np.asarray(np.exp(self.log_probabilities(margins)))
 
     def margins_of(self, shares: Vector) -> Vector:
-        centred = self.coding - self.coding.mean(axis=0)
-        return np.linalg.lstsq(centred, np.log(shares))[0]
+        scores = np.log(shares)
+        margins: Vector = self.decoding @ (scores - scores.mean())
+        return margins
 
-    def evaluate(self, margins: Matrix, y: Indices, weights: Vector | None) -> tuple[float, Matrix]:
+    def pointwise(self, margins: Matrix, y: Indices) -> tuple[Matrix, Matrix]:
         # With a row for each class, sums over the classes run along whole rows at a time.
-        own = y, np.arange(len(y))
-        scores = self.coding @ margins.T
-        scores -= scores.max(axis=0)
-        losses = -scores[own]
+        scores = self.coding @ margins.mT
+        flat, own = scores.reshape(*scores.shape[:-2], -1), np.arange(len(y))
+        own += y.astype(np.intp, copy=False) * len(y)
+        scores -= scores.max(axis=-2, keepdims=True)
+        behind = flat.take(own, axis=-1)
         np.exp(scores, out=scores)
-        totals = scores.sum(axis=0)
-        losses += np.log(totals)
-        # Summing the rivals' shares keeps 1 − p exact where p is nearly 1.
-        scores[own] = 0.0
-        scores[own] = -scores.sum(axis=0)
-        scores *= 1 / totals if weights is None else weights / totals
-        total = losses.sum() if weights is None else losses @ weights
-        return float(total), scores.T @ self.coding
+        mine = flat.take(own, axis=-1)
+        # Summing the rivals' shares keeps 1 − p, and the loss, exact where p is nearly 1.
+        flat[..., own] = 0.0
+        rivals = scores.sum(axis=-2)
+        flat[..., own] = -rivals
+        scores *= 1 / (mine + rivals)[..., None, :]
+        return np.log1p(mine - 1 + rivals) - behind, (self.coding.T @ scores).mT
+
+    def score_variances(self, margins: Matrix) -> Matrix:
+        logs = self.log_probabilities(margins).T
+        variances: Matrix = -np.exp(logs) * np.expm1(logs)
+        return variances
 
     def hessian(self, X: Block, margins: Matrix, weights: Vector | None) -> Matrix:
         # diag(p) − ppᵀ is the sum over pairs of classes of pⱼpₖ(eⱼ − eₖ)(eⱼ − eₖ)ᵀ.
@@ -129,8 +175,10 @@ class Multinomial:
             by_class[j, k] = by_class[k, j] = -gram
             by_class[j, j] += gram
             by_class[k, k] += gram
-        coded = np.tensordot(self.coding, np.tensordot(self.coding, by_class, (0, 1)), (0, 1))
-        return coded.transpose(0, 2, 1, 3).reshape(self.outputs * width, -1)
+        half = self.coding.T @ by_class.reshape(self.classes, -1)
+        coded = self.coding.T @ half.reshape(self.outputs, self.classes, -1)
+        by_output = coded.reshape(self.outputs, self.outputs, width, width).transpose(0, 2, 1, 3)
+        return np.asarray(by_output.reshape(self.outputs * width, -1))
 
     def lead(self, margins: Matrix, y: Indices) -> Vector:
         own = y, np.arange(len(y))

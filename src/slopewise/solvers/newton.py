@@ -1,61 +1,76 @@
-"""Newton's method, which reuses a Hessian for as long as that is the quicker way.
+"""Newton's method for a loss plus a penalty: minimise a quadratic model, step, and repeat.
 
-Between Hessians the steps are those of L-BFGS (Nocedal and Wright, "Numerical Optimization",
-chapter 7), with the latest Hessian as its starting matrix. That one may come from a sample of the
-rows: it only steers, while the gradients that decide where to stop are always exact.
+The model only steers, so it may be old, or come from a sample of the rows. The gradients that
+decide where to stop are always exact.
+
+A search never evaluates the loss itself. It yields the coefficients that it wants to try and is
+sent the `Point` there, so that one pass over the rows can serve many searches at once.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
 from slopewise.blocks.block import Matrix
+from slopewise.solvers.shrinkage import Shrinkage
 
-Solve = Callable[[Matrix], Matrix]
-
-MOST_STEPS = 200
-REMEMBERED_STEPS = 12
+# Searches with true Hessians end within dozens of steps, and those without within hundreds.
+MOST_HESSIANS = 200
+MOST_STEPS = 10_000
 # The share of the predicted decrease that a step must deliver.
 SUFFICIENT_DECREASE = 1e-4
-# Two values of the objective closer than this share may differ by rounding alone.
-VALUE_ROUNDING = 1e-13
+# Two values of the loss closer than this share may differ by rounding alone.
+VALUE_ROUNDING = 1e-12
 # Exact steps this short that no longer shrink are made of the gradient's rounding.
 STEP_ROUNDING = 1e-7
-# Ordinary fits have nearly converged after this many Hessians.
-PATIENCE = 6
+# No quadratic model holds over a longer step than this.
+LONGEST_STEP = 30.0
+# Ordinary fits have nearly converged after this many steps.
+PATIENCE = 7
+# A rough model's steps shrink unevenly, so their rate is taken over this many.
+ROUGH_WINDOW = 6
+# An old model is not trusted to gain more than this in a step: a fast direction can hide a slow.
+BEST_RATE = 0.02
+
+Result = TypeVar("Result")
 
 
 class Point(NamedTuple):
-    """Coefficients, with the objective's value and gradient there."""
+    """Coefficients, with the loss and its gradient there. The penalty is not included."""
 
     coefficients: Matrix
     value: float
     gradient: Matrix
 
 
-class Objective(Protocol):
-    """A smooth function to minimise."""
+Search: TypeAlias = Generator[Matrix, Point, Result]
+
+
+class Problem(Protocol):
+    """A penalty, and a model of the loss that improves as the search goes."""
 
     @property
-    def scale(self) -> Matrix:
-        """What to multiply coefficients by, so that their sizes do not depend on units."""
+    def shrinkage(self) -> Shrinkage:
+        """The penalty."""
 
     @property
-    def hessian_cost(self) -> float:
-        """How many gradients a Hessian costs."""
+    def rough(self) -> bool:
+        """Whether the model lacks whole parts of the Hessian, so that steps understate errors."""
 
-    @property
-    def exact(self) -> bool:
-        """Whether `curvature` is the true Hessian's, which makes earlier steps worthless."""
+    def step(self, point: Point) -> Matrix:
+        """Return the step to the minimum of the model plus the penalty."""
 
-    def evaluate(self, coefficients: Matrix) -> Point:
-        """Return the value and the gradient."""
+    def size(self, point: Point, step: Matrix) -> float:
+        """Return how far the optimum seems to be, in units that no column's own can change."""
 
-    def curvature(self, coefficients: Matrix) -> Solve:
-        """Return a function that divides by the Hessian."""
+    def learn(self, moved: Matrix, bent: Matrix) -> None:
+        """Take note that a step changed the loss's gradient by `bent`."""
+
+    def renew(self, point: Point, passes_left: float) -> bool:
+        """Build a new model if that beats the passes that this one needs, and say if it did."""
 
     def escape(self, coefficients: Matrix, step: Matrix) -> Matrix | None:
         """Return a direction along which the function falls for ever, if these reveal one."""
@@ -63,96 +78,122 @@ class Objective(Protocol):
 
 @dataclass(frozen=True)
 class Descent:
-    """Where a solver stopped. `distance` is the size of the last step, in scaled units."""
+    """Where a search stopped, how far from the optimum, and the last point that it evaluated."""
 
     coefficients: Matrix
     distance: float
     converged: bool
     steps: int
+    last: Point
     escape: Matrix | None = None
 
 
 def minimise(
-    objective: Objective, start: Matrix, tolerance: float, solve: Solve | None = None
+    problem: Problem, evaluate: Callable[[Matrix], Point], start: Matrix, tolerance: float
 ) -> Descent:
-    """Minimise from `start`, until the coefficients are within `tolerance` of the optimum.
+    """Minimise from `start`, until the coefficients are within `tolerance` of the optimum."""
+    return run(search(problem, evaluate(start), tolerance), evaluate)
 
-    `solve` divides by an approximate Hessian to begin with.
-    """
-    point = objective.evaluate(start)
-    history: list[tuple[Matrix, Matrix]] = []
-    previous, hessians = math.inf, 0
+
+def run(search: Search[Result], evaluate: Callable[[Matrix], Point]) -> Result:
+    """Carry one search through."""
+    return run_together([search], lambda wanted: {0: evaluate(wanted[0])})[0]
+
+
+def run_together(
+    searches: Sequence[Search[Result]], evaluate: Callable[[dict[int, Matrix]], dict[int, Point]]
+) -> list[Result]:
+    """Carry searches through in step. `evaluate` takes what each wants, under its number."""
+    results: dict[int, Result] = {}
+    points: dict[int, Point] = {}
+    while True:
+        wanted = {}
+        for k, search in enumerate(searches):
+            if k not in results:
+                try:
+                    wanted[k] = search.send(points[k]) if points else next(search)
+                except StopIteration as end:
+                    results[k] = end.value
+        if not wanted:
+            return [results[k] for k in range(len(searches))]
+        points = evaluate(wanted)
+
+
+def search(problem: Problem, point: Point, tolerance: float) -> Search[Descent]:
+    """Search from a point already evaluated, which costs no pass if it is near enough."""
+    sizes: list[float] = []
+    hessians, stuck = 0, False
     for steps in range(1, MOST_STEPS + 1):
-        if solve is not None:
-            step = _quasi_newton_step(point.gradient, history, solve)
-            size = step_size(step, point.coefficients, objective.scale)
-        fresh = solve is None or _is_slow(size, previous, tolerance, objective.hessian_cost)
-        if fresh or solve is None:
-            solve, hessians = objective.curvature(point.coefficients), hessians + 1
-            history = [] if objective.exact else history
-            step = _quasi_newton_step(point.gradient, history, solve)
-            size = step_size(step, point.coefficients, objective.scale)
-        stalled = fresh and size > previous / 2
-        # Taking the step leaves an error that is smaller again by about the last ratio.
-        left = size * min(1.0, 3 * size / previous) if steps > 1 else size
-        if left <= tolerance or (stalled and size < STEP_ROUNDING):
-            return Descent(point.coefficients + step, left, True, steps)
-        if stalled and hessians > PATIENCE:
-            escape = objective.escape(point.coefficients, step)
+        step = problem.step(point)
+        size = problem.size(point, step)
+        rate = _rate(sizes, size, problem.rough)
+        left = _error_left(size, max(rate, BEST_RATE) if sizes else 1.0, problem.rough)
+        passes_left = math.inf if stuck else _passes_left(size, rate, tolerance)
+        fresh = left > tolerance and problem.renew(point, passes_left)
+        if fresh:
+            step = problem.step(point)
+            size = problem.size(point, step)
+            rate = _rate(sizes, size, problem.rough) if sizes else 1.0
+            left = _error_left(size, rate, problem.rough)
+            hessians += not problem.rough
+        stalled = fresh and rate > 0.5 and bool(sizes)
+        if left <= tolerance or (stalled and not problem.rough and size < STEP_ROUNDING):
+            return Descent(point.coefficients + step, min(left, size), True, steps, point)
+        if stalled and steps > PATIENCE:
+            escape = problem.escape(point.coefficients, step)
             if escape is not None:
-                return Descent(point.coefficients, math.inf, False, steps, escape)
-        reached = _line_search(objective, point, step)
-        if reached is None:
-            if fresh and not history:
-                break
-            solve, history = None, []
-            continue
-        moved, bent = reached.coefficients - point.coefficients, reached.gradient - point.gradient
-        if np.vdot(moved, bent) > 0:
-            history = [*history[1 - REMEMBERED_STEPS :], (moved, bent)]
-        point, previous = reached, size
-    return Descent(point.coefficients, size, False, steps)
+                return Descent(point.coefficients, math.inf, False, steps, point, escape)
+        if hessians > MOST_HESSIANS:
+            break
+        reached = yield from _line_search(
+            problem.shrinkage, point, step, min(1, LONGEST_STEP / size)
+        )
+        if reached is None and (stuck or (fresh and not problem.rough)):
+            return Descent(point.coefficients, size, size < STEP_ROUNDING, steps, point)
+        stuck = reached is None
+        if reached is not None:
+            moved = reached.coefficients - point.coefficients
+            problem.learn(moved, reached.gradient - point.gradient)
+            point = reached
+            sizes.append(size)
+    return Descent(point.coefficients, size, False, steps, point)
 
 
-def step_size(step: Matrix, coefficients: Matrix, scale: Matrix) -> float:
-    """Return the largest scaled change, taken relative to its coefficient where that is large."""
-    return float((np.abs(step * scale) / np.maximum(1.0, np.abs(coefficients * scale))).max())
+def _rate(sizes: list[float], size: float, rough: bool) -> float:
+    """Return by what factor steps are shrinking. For a first step, Newton's is its own size."""
+    window = min(len(sizes), ROUGH_WINDOW if rough else 1)
+    return float((size / sizes[-window]) ** (1 / window)) if window else size
 
 
-def _is_slow(size: float, previous: float, tolerance: float, hessian_cost: float) -> bool:
-    """Say whether, at the present rate, a new Hessian would save more than it costs."""
-    rate = size / previous
-    if size <= tolerance or rate == 0:
-        return False
+def _error_left(size: float, rate: float, rough: bool) -> float:
+    """Return how far the optimum will be after a step of this size."""
+    if not rough:
+        return size * min(1.0, 3 * rate)
+    return size / max(1 - rate, 1 / MOST_STEPS)
+
+
+def _passes_left(size: float, rate: float, tolerance: float) -> float:
     if rate >= 1:
-        return True
-    passes_left = math.log(tolerance / size) / math.log(rate)
-    return passes_left > 2 * (hessian_cost + 1)
+        return math.inf
+    return math.log(tolerance / size) / math.log(rate) if size > tolerance else 0.0
 
 
-def _quasi_newton_step(
-    gradient: Matrix, history: list[tuple[Matrix, Matrix]], solve: Solve
-) -> Matrix:
-    """Return minus the gradient over the Hessian, as corrected by the steps taken since."""
-    direction, amounts = -gradient, []
-    for moved, bent in reversed(history):
-        amounts.append(np.vdot(moved, direction) / np.vdot(moved, bent))
-        direction = direction - amounts[-1] * bent
-    direction = solve(direction)
-    for (moved, bent), amount in zip(history, reversed(amounts), strict=True):
-        direction = direction + (amount - np.vdot(bent, direction) / np.vdot(moved, bent)) * moved
-    return direction
-
-
-def _line_search(objective: Objective, point: Point, step: Matrix) -> Point | None:
+def _line_search(
+    shrinkage: Shrinkage, point: Point, step: Matrix, longest: float
+) -> Search[Point | None]:
     """Return the first of ever shorter steps that lowers the objective enough, if one does."""
-    slope = float(np.vdot(point.gradient, step))
-    rounding = VALUE_ROUNDING * abs(point.value)
-    length = 1.0
-    while slope < 0 and length > 1e-12:
-        trial = objective.evaluate(point.coefficients + length * step)
-        rise = trial.value - point.value
-        if rise <= SUFFICIENT_DECREASE * length * slope + rounding:
+    slope = float(np.vdot(point.gradient, step)) + shrinkage.rise(point.coefficients, step)
+    slope -= float(np.vdot(shrinkage.l2 * step, step)) / 2
+    length = longest
+    while slope < 0 and length > 1e-12 * longest:
+        move = length * step
+        trial = yield point.coefficients + move
+        penalty = shrinkage.rise(point.coefficients, move)
+        rise = trial.value - point.value + penalty
+        if abs(rise) <= VALUE_ROUNDING * abs(point.value):
+            # Gradients still tell the two points apart when their values no longer can.
+            rise = float(np.vdot(point.gradient + trial.gradient, move)) / 2 + penalty
+        if rise <= SUFFICIENT_DECREASE * length * slope:
             return trial
         # The lowest point of the parabola through what is known, kept within safe bounds.
         vertex = -slope * length / (2 * (rise - slope * length))

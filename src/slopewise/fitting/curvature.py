@@ -1,0 +1,172 @@
+"""The Hessian of the log loss, whole or in the parts that there is time and room for.
+
+Each kind is held for one unit of weight, so that it can steer a fit to other rows too.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from slopewise.blocks.block import Indices, Matrix, Vector, weighted
+from slopewise.fitting.dataset import require_finite
+from slopewise.fitting.likelihood import Likelihood
+from slopewise.solvers.cholesky import damped_solver
+from slopewise.solvers.quasi_newton import Solve
+from slopewise.sources.source import Rows
+
+# A column that a sample missed is given the curvature of about this many average rows.
+UNSEEN_ROWS = 2
+
+# Where rows are all but certain the loss is straight, and Newton's step has no end. A coefficient
+# is given enough curvature that its own slope would move it by no more than this, in log odds.
+REACH = 4.0
+
+
+@dataclass(frozen=True)
+class Whole:
+    """All second derivatives in some `columns`, listed output by output."""
+
+    matrix: Matrix
+    columns: Indices
+
+    @classmethod
+    def of(cls, plain: Likelihood, coefficients: Matrix, columns: Indices) -> "Whole":
+        """Measure it. The other columns' coefficients must be zero."""
+        data, loss = plain.data, plain.loss
+        if len(columns) < data.width:
+            fewer = data.source.transform(lambda rows: rows.with_columns(rows.X.columns(columns)))
+            plain = replace(plain, data=replace(data, source=fewer))
+        matrix = plain.hessian(coefficients[columns]) / plain.weight
+        if data.intercept and loss.outputs == loss.classes:
+            # Raising every intercept alike changes nothing. Curvature there keeps steps out of it.
+            intercepts = matrix[:: len(columns), :: len(columns)]
+            intercepts += intercepts.diagonal().mean() / loss.classes
+        return cls(matrix, columns)
+
+    @classmethod
+    def sampled(cls, plain: Likelihood, coefficients: Matrix) -> "Whole":
+        """Estimate it from a sample."""
+        whole = cls.of(plain.sample, coefficients, np.arange(plain.data.width))
+        diagonal = _diagonal(whole.matrix, plain)
+        diagonal += _unseen(plain, diagonal)
+        return whole
+
+    def restrain(self, plain: Likelihood, slope: Matrix) -> None:
+        """Raise any curvature that is too slight to hold its coefficient within reach."""
+        diagonal = _diagonal(self.matrix, plain)
+        np.maximum(diagonal, _least(plain, slope)[self.columns].T, out=diagonal)
+
+    def penalised(self, plain: Likelihood, ridge: Matrix) -> Matrix:
+        """Return the Hessian of a loss plus a ridge."""
+        hessian = self.matrix * plain.weight
+        diagonal = _diagonal(hessian, plain)
+        diagonal += ridge[self.columns].T
+        return hessian
+
+    def solver(self, plain: Likelihood, ridge: Matrix) -> Solve:
+        """Return a function that divides by the Hessian of a loss plus a ridge."""
+        return damped_solver(self.penalised(plain, ridge))
+
+
+@dataclass(frozen=True)
+class ByClass:
+    """The second derivatives within each class's score, without those between two classes."""
+
+    grams: Matrix
+
+    @classmethod
+    def of(cls, plain: Likelihood, coefficients: Matrix) -> "ByClass":
+        """Measure it, on a sample if there are rows enough."""
+        measured = plain.sample if plain.stride else plain
+
+        def summarise(rows: Rows) -> Matrix:
+            return np.stack([rows.X.gram(bend) for bend in _bends(plain, rows, coefficients)])
+
+        grams = measured.data.source.reduce(summarise) / measured.weight
+        if plain.stride:
+            diagonals = np.einsum("kii->ki", grams)
+            diagonals += _unseen(plain, diagonals)
+        return cls(grams)
+
+    def restrain(self, plain: Likelihood, slope: Matrix) -> None:
+        diagonals = np.einsum("kii->ki", self.grams)
+        np.maximum(diagonals, _least(plain, slope @ plain.loss.decoding).T, out=diagonals)
+
+    def solver(self, plain: Likelihood, ridge: Matrix) -> Solve:
+        solvers = [damped_solver(gram * plain.weight + np.diag(ridge[:, 0])) for gram in self.grams]
+        decoding = plain.loss.decoding
+
+        def solve(right: Matrix) -> Matrix:
+            pulls = (right @ decoding).T[:, :, None]
+            steps = [divide(pull) for divide, pull in zip(solvers, pulls, strict=True)]
+            return np.asarray(np.hstack(steps) @ decoding.T)
+
+        return solve
+
+
+@dataclass(frozen=True)
+class Diagonal:
+    """Each coefficient's `own` second derivative, once the columns' `means` are taken out."""
+
+    own: Matrix
+    means: Matrix
+
+    @classmethod
+    def of(cls, plain: Likelihood, coefficients: Matrix) -> "Diagonal":
+        """Measure it."""
+
+        def summarise(rows: Rows) -> tuple[Matrix, Matrix]:
+            bends = _bends(plain, rows, coefficients)
+            squares = np.stack([rows.X.squares(bend) for bend in bends], axis=1)
+            return squares, rows.X.transposed_times(bends.T)
+
+        squares, sums = plain.data.source.reduce(summarise)
+        require_finite(squares)
+        # Columns that are never negative all resemble the intercept's, until they are centred.
+        means = sums / np.where(sums[0] > 0, sums[0], 1.0) * plain.data.intercept
+        means[0] = 0.0
+        return cls(np.maximum(squares - means * sums, 1e-12 * squares) / plain.weight, means)
+
+    def restrain(self, plain: Likelihood, slope: Matrix) -> None:
+        np.maximum(self.own, _least(plain, slope @ plain.loss.decoding), out=self.own)
+
+    def solver(self, plain: Likelihood, ridge: Matrix) -> Solve:
+        own, means = self.own * plain.weight + ridge, self.means
+        inverse = 1 / np.where(own > 0, own, plain.scale**2)
+        decoding = plain.loss.decoding
+
+        def solve_scores(right: Matrix) -> Matrix:
+            step: Matrix = (right - means * right[0]) * inverse
+            step[0] -= np.einsum("jk,jk->k", means, step)
+            return step
+
+        if np.array_equal(decoding, np.eye(len(decoding))):
+            return solve_scores
+        return lambda right: solve_scores(right @ decoding) @ decoding.T
+
+
+Curvature = Whole | ByClass | Diagonal
+
+
+def _bends(plain: Likelihood, rows: Rows, coefficients: Matrix) -> Matrix:
+    variances = plain.loss.score_variances(rows.X.times(coefficients))
+    return weighted(variances.T, rows.weights).T
+
+
+def _diagonal(hessian: Matrix, plain: Likelihood) -> Matrix:
+    """Return a Hessian's diagonal as a view that can be changed, with a row for each output."""
+    diagonal: Matrix = np.einsum("ii->i", hessian).reshape(plain.loss.outputs, -1)
+    return diagonal
+
+
+def _least(plain: Likelihood, slope: Matrix) -> Matrix:
+    least: Matrix = np.abs(slope) * (plain.scale / (REACH * plain.weight))
+    return least
+
+
+def _unseen(plain: Likelihood, diagonals: Matrix) -> Vector:
+    """Return what to add to a sample's diagonals, a row for each output, for what it missed."""
+    shares = plain.totals / plain.weight
+    floor = UNSEEN_ROWS * (shares * (1 - shares)).mean() / plain.data.source.rows
+    floor = floor * plain.scale.T**2
+    return np.where(diagonals > 0, np.minimum(floor, diagonals), floor)

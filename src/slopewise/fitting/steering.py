@@ -1,0 +1,204 @@
+"""Which approximation of the Hessian steers a logistic fit, and when a better one pays."""
+
+import math
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from slopewise.blocks.block import Indices, Matrix
+from slopewise.fitting.curvature import ByClass, Curvature, Diagonal, Whole
+from slopewise.fitting.likelihood import Likelihood
+from slopewise.fitting.separation import separating
+from slopewise.solvers.newton import PATIENCE, Point
+from slopewise.solvers.proximal_newton import Proximal
+from slopewise.solvers.quasi_newton import QuasiNewton
+from slopewise.solvers.shrinkage import Shrinkage
+
+# The most coefficients whose Hessian is ever formed: it then takes 290 MB.
+LARGEST_HESSIAN = 6_000
+
+# A Gram matrix costs one more gradient for every so many numbers stored in a row.
+DENSE_GRAM_WIDTH = 35
+SPARSE_GRAM_WIDTH = 6
+# However short a pass is, it takes as long as multiplying this many numbers.
+PASS_OVERHEAD = 200_000
+
+# A fit starts with the best approximation that costs no more gradients than this.
+AFFORDABLE = 15
+# The most gradients that a search still needs once it has an exact Hessian.
+FINISH = 12
+# An approximation is worth measuring again once a scaled coefficient has moved this far.
+STALE = 0.2
+
+# Under an L1 penalty, a Hessian of more coefficients than this is formed only in the columns that
+# are in the fit, and those nearest to entering it: as many again, or at least `CANDIDATES`.
+WORKING_SET = 400
+CANDIDATES = 50
+
+
+class Grade(IntEnum):
+    """Approximations, from the cheapest to the best."""
+
+    DIAGONAL = 0
+    BY_CLASS = 1
+    SAMPLED = 2
+    EXACT = 3
+
+
+class Measured(NamedTuple):
+    """An approximation, and the coefficients at which it was measured."""
+
+    curvature: Curvature
+    grade: Grade
+    at: Matrix
+
+
+class Steering:
+    """A penalised log loss as a `Problem`. What it knows of the loss outlasts each penalty."""
+
+    def __init__(self, plain: Likelihood, shrinkage: Shrinkage) -> None:
+        self.plain, self.shrinkage = plain, shrinkage
+        self.measured: Measured | None = None
+        self._model: QuasiNewton | Proximal | None = None
+        # Steps taken since the last measurement, and under the present penalty.
+        self._age, self._steps = 0.0, 0
+
+    def penalise(self, shrinkage: Shrinkage, lent: Measured | None = None) -> None:
+        """Change the penalty, and steer by what a fit to similar rows has `lent`, if anything."""
+        before, model = self.shrinkage, self._model
+        self.shrinkage, self._steps = shrinkage, 0
+        if lent:
+            self._build(lent, inherit=False)
+            self._age = math.inf
+        elif shrinkage.l1 is None and before.l1 is not None:
+            self.measured = self._model = None
+        elif isinstance(model, Proximal) and np.array_equal(before.l2, shrinkage.l2):
+            model.shrinkage = shrinkage
+        elif self.measured:
+            self._build(self.measured, inherit=True)
+
+    @property
+    def rough(self) -> bool:
+        return self.measured is not None and self.measured.grade < Grade.SAMPLED
+
+    def step(self, point: Point) -> Matrix:
+        if self._model is None or self._lacks_columns(point):
+            costs = self._costs(point)
+            # An exact Hessian far from the optimum steers no better than a sample's.
+            grades = [grade for grade, cost in costs.items() if cost <= AFFORDABLE]
+            best = Grade.SAMPLED if Grade.SAMPLED in grades else max(grades, default=min(costs))
+            return self._measure(point, best).step(point)
+        return self._model.step(point)
+
+    def size(self, point: Point, step: Matrix) -> float:
+        return self.plain.size(point, step, self.shrinkage)
+
+    def learn(self, moved: Matrix, bent: Matrix) -> None:
+        self._age, self._steps = self._age + 1, self._steps + 1
+        if isinstance(self._model, QuasiNewton):
+            self._model.learn(moved, bent)
+
+    def renew(self, point: Point, passes_left: float) -> bool:
+        if self.measured is None or not self._age or passes_left < 4:
+            return False
+        present = self.measured.grade
+        # A slow step or two may be chance, so a dear Hessian waits for more evidence.
+        paying = [
+            grade
+            for grade, cost in self._costs(point).items()
+            if passes_left > cost + min(cost + 2, FINISH) and self._age >= cost // 4
+        ]
+        again = present in paying and (present == Grade.EXACT or self._is_stale(point))
+        better = [grade for grade in paying if grade > present]
+        if better and not (again and self._steps <= PATIENCE):
+            self._measure(point, max(better))
+        elif again:
+            self._measure(point, present)
+        return not self._age
+
+    def escape(self, coefficients: Matrix, step: Matrix) -> Matrix | None:
+        if self.shrinkage.l1 is not None or self.shrinkage.l2.any():
+            return None
+        return separating(self.plain.data, self.plain.loss, [coefficients, step], self.plain.scale)
+
+    def _is_stale(self, point: Point) -> bool:
+        if self.measured is None or (self.rough and self._age < self._steps / 3):
+            return False
+        moved = (point.coefficients - self.measured.at) * self.plain.scale
+        return bool(np.abs(moved).max() > STALE)
+
+    def _costs(self, point: Point) -> dict[Grade, float]:
+        """Return the approximations that there is room for, and how many gradients each costs."""
+        data, loss, stride = self.plain.data, self.plain.loss, self.plain.stride
+        rows, stored = data.source.rows, data.source.stored
+        gram_width = DENSE_GRAM_WIDTH if stored >= data.width - 1 else SPARSE_GRAM_WIDTH
+        gradient = (rows * (stored + 4) + PASS_OVERHEAD) * loss.outputs**0.5
+
+        def cost(grams: float, width: int, cubes: int, stride: int = 1) -> float:
+            held = stored * width / data.width
+            forming = grams * rows / stride * (held + 4) * (1 + held / gram_width)
+            return float(1 / stride + (forming + cubes / (3 * DENSE_GRAM_WIDTH)) / gradient)
+
+        pairs, size = loss.classes * (loss.classes - 1) / 2, data.width * loss.outputs
+        costs = {Grade.DIAGONAL: 2.0 + loss.outputs**0.5}
+        if loss.outputs > 1 and self.shrinkage.l1 is None:
+            cubes = loss.classes * data.width**3
+            if loss.classes * data.width**2 <= LARGEST_HESSIAN**2:
+                costs[Grade.BY_CLASS] = cost(loss.classes, data.width, cubes, stride or 1)
+        if stride and size <= LARGEST_HESSIAN:
+            costs[Grade.SAMPLED] = cost(pairs, data.width, size**3, stride)
+        width = self._working_width(point)
+        if width * loss.outputs <= LARGEST_HESSIAN:
+            costs[Grade.EXACT] = cost(pairs, width, (width * loss.outputs) ** 3)
+        return costs
+
+    def _working_width(self, point: Point) -> int:
+        width = self.plain.data.width
+        if self.shrinkage.l1 is None or point.coefficients.size <= WORKING_SET:
+            return width
+        active = int(np.count_nonzero(point.coefficients.any(axis=1)))
+        return min(width, active + max(active, CANDIDATES))
+
+    def _working_columns(self, point: Point) -> Indices:
+        count = self._working_width(point)
+        if self.shrinkage.l1 is None or count == self.plain.data.width:
+            return np.arange(count)
+        urge = ((np.abs(point.gradient) - self.shrinkage.l1) / self.plain.scale).max(axis=1)
+        urge[point.coefficients.any(axis=1) | (self.shrinkage.l1[:, 0] == 0)] = np.inf
+        return np.sort(np.argpartition(-urge, count)[:count])
+
+    def _lacks_columns(self, point: Point) -> bool:
+        """Say whether a column that the Hessian left out is in the fit, or should be."""
+        whole = self.measured and self.measured.curvature
+        if not isinstance(whole, Whole) or len(whole.columns) == self.plain.data.width:
+            return False
+        slope = self.shrinkage.slope(point.coefficients, point.gradient)
+        wanted = (slope != 0) | (point.coefficients != 0)
+        wanted[whole.columns] = False
+        return bool(wanted.any())
+
+    def _measure(self, point: Point, grade: Grade) -> QuasiNewton | Proximal:
+        plain, at = self.plain, point.coefficients
+        curvature: Curvature
+        if grade == Grade.EXACT:
+            curvature = Whole.of(plain, at, self._working_columns(point))
+        elif grade == Grade.SAMPLED:
+            curvature = Whole.sampled(plain, at)
+        else:
+            curvature = (ByClass if grade == Grade.BY_CLASS else Diagonal).of(plain, at)
+        curvature.restrain(plain, self.shrinkage.slope(at, point.gradient))
+        self._age = 0
+        return self._build(Measured(curvature, grade, at), inherit=grade < Grade.SAMPLED)
+
+    def _build(self, measured: Measured, inherit: bool) -> QuasiNewton | Proximal:
+        self.measured, earlier = measured, self._model
+        curvature, ridge = measured.curvature, self.shrinkage.l2
+        if isinstance(curvature, Whole) and self.shrinkage.l1 is not None:
+            hessian = curvature.penalised(self.plain, ridge)
+            self._model = Proximal(hessian, curvature.columns, self.shrinkage)
+            return self._model
+        self._model = QuasiNewton(curvature.solver(self.plain, ridge), self.shrinkage, self.rough)
+        if inherit and isinstance(earlier, QuasiNewton):
+            self._model.inherit(earlier)
+        return self._model

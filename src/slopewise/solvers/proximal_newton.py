@@ -1,0 +1,37 @@
+"""A quadratic model whose minimum under an L1 penalty is found exactly, zeros and all."""
+
+import numpy as np
+
+from slopewise.blocks.block import Indices, Matrix
+from slopewise.solvers.active_set import ActiveSet
+from slopewise.solvers.newton import Point
+from slopewise.solvers.shrinkage import Shrinkage
+
+
+class Proximal:
+    """`hessian` is that of the loss plus the ridge in some `columns`, listed output by output.
+
+    The other columns' coefficients do not move. The L1 penalty in `shrinkage` may be changed.
+    """
+
+    def __init__(self, hessian: Matrix, columns: Indices, shrinkage: Shrinkage) -> None:
+        self.shrinkage = shrinkage
+        self._hessian, self._columns = hessian, columns
+        self._search: ActiveSet | None = None
+
+    def step(self, point: Point) -> Matrix:
+        """Return the step to the minimum."""
+        ridge, l1 = self.shrinkage.l2, self.shrinkage.l1
+        step = np.zeros(point.coefficients.shape)
+        here, gradient, prices = (
+            values[self._columns].T.ravel()
+            for values in (
+                point.coefficients,
+                point.gradient + ridge * point.coefficients,
+                step if l1 is None else step + l1,
+            )
+        )
+        self._search = self._search or ActiveSet(self._hessian, here)
+        there = self._search.minimise(self._hessian @ here - gradient, prices)
+        step[self._columns] = (there - here).reshape(-1, len(self._columns)).T
+        return step
