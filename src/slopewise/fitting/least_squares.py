@@ -28,20 +28,23 @@ Residuals = Callable[[Rows, Matrix], tuple[Matrix, Matrix]]
 
 
 @own_threads()
-def least_squares(data: Dataset, l2: float = 0.0) -> Solution:
-    """Minimise Σ w (y − xβ)² + l2 ‖β‖² for each target. The intercept is not penalised."""
+def least_squares(data: Dataset, l2: float = 0.0, tilt: Matrix | float = 0.0) -> Solution:
+    """Minimise Σ w (y − xβ)² + l2 ‖β‖² + 2 tilt·β for each target. The intercept is not penalised.
+
+    The tilt is what an L1 penalty comes to once the signs of the coefficients are known.
+    """
     before = data.source.passes
     data = data.summarised()
     factor = factorise(data, l2)
-    coefficients = factor.solve(data.moments().xy)
+    coefficients = factor.solve(data.moments().xy - tilt)
     error = EPS * factor.condition**2
     if factor.route != "qr" and _is_small(data) and _loses_digits(data, factor, coefficients):
         factor = factorise_rows(data, l2)
     route = factor.route
     if route == "qr":
-        coefficients, error = _refine(data, factor, l2, precise_residuals, EPS)
+        coefficients, error = _refine(data, factor, l2, tilt, precise_residuals, EPS)
     elif error > ACCURACY:
-        coefficients, error = _refine(data, factor, l2, _plain_residuals, ACCURACY)
+        coefficients, error = _refine(data, factor, l2, tilt, _plain_residuals, ACCURACY)
         route = "cholesky, refined"
     return Solution(coefficients, route, data.source.passes - before, error, factor=factor)
 
@@ -58,6 +61,16 @@ def residual_squares(data: Dataset, solution: Solution) -> Vector:
         return total
 
     return data.source.reduce(squares)
+
+
+def singular_values(factor: Factor, intercept: bool) -> Vector:
+    """Return the singular values of the factorised columns, centred if there is an intercept."""
+    width = len(factor.scale)
+    rows = np.zeros((factor.rank, width))
+    rows[:, factor.kept] = factor.upper
+    rows[:, np.setdiff1d(np.arange(width), factor.kept)] = -factor.upper @ factor.null[factor.kept]
+    first = int(intercept)
+    return np.linalg.svdvals((rows * factor.scale)[first:, first:])
 
 
 def _is_small(data: Dataset) -> bool:
@@ -78,16 +91,24 @@ def _plain_residuals(rows: Rows, coefficients: Matrix) -> tuple[Matrix, Matrix]:
 
 
 def _refine(
-    data: Dataset, factor: Factor, l2: float, residuals: Residuals, accuracy: float
+    data: Dataset,
+    factor: Factor,
+    l2: float,
+    tilt: Matrix | float,
+    residuals: Residuals,
+    accuracy: float,
 ) -> tuple[Matrix, float]:
     """Solve, then solve again for the error, until it is within `accuracy` or stops falling."""
-    coefficients = factor.solve(data.moments().xy)
+    coefficients = factor.solve(data.moments().xy - tilt)
     scale, ridge = factor.scale[:, None], l2 * data.penalised[:, None]
     contraction = EPS * factor.condition**2
+
+    def pull(rows: Rows) -> Matrix:
+        return residuals(rows, coefficients)[1]
+
     previous = math.inf
     for _ in range(MOST_REFINEMENTS):
-        pull = data.source.reduce(lambda rows: residuals(rows, coefficients)[1])
-        change = factor.solve(pull - ridge * coefficients)
+        change = factor.solve(data.source.reduce(pull) - ridge * coefficients - tilt)
         coefficients += change
         size = float(np.abs(change * scale).max() / (np.abs(coefficients * scale).max() or 1.0))
         error = size * min(1.0, contraction)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slopewise.blocks.block import Indices, Matrix
+from slopewise.blocks.block import Indices, Matrix, Vector
 from slopewise.solvers.factor import Factor
 
 
@@ -15,7 +15,8 @@ class Solution:
     They are in the dataset's shifted coordinates: `Dataset.own_units` converts them. `distance`
     estimates their error in scaled units. `factor` is that of the design, where one was needed;
     columns that it left out have a coefficient of zero. `separation` is a direction in which the
-    coefficients of a logistic fit could improve for ever.
+    coefficients of a logistic fit could improve for ever. `gap` is the duality gap of each output
+    of an L1 fit, and `singular` holds the design's singular values where a route came by them.
     """
 
     coefficients: Matrix
@@ -26,6 +27,8 @@ class Solution:
     steps: int = 0
     factor: Factor | None = None
     separation: Matrix | None = None
+    gap: Vector | None = None
+    singular: Vector | None = None
 
     @property
     def kept(self) -> Indices:

@@ -41,12 +41,17 @@ def minimise_l1(
 
 
 class ActiveSet:
-    """A search over one Gram matrix, which takes up each problem where the last one ended."""
+    """A search over `gram` + l2 I, which takes up each problem where the last one ended."""
 
-    def __init__(self, gram: Matrix, start: Vector | None = None, positive: bool = False) -> None:
-        self._scale = lengths(gram)
-        self._gram = gram / self._scale
-        self._gram /= self._scale[:, None]
+    def __init__(
+        self, gram: Matrix, start: Vector | None = None, positive: bool = False, l2: float = 0.0
+    ) -> None:
+        self._scale = np.sqrt(gram.diagonal() + l2) if l2 else lengths(gram)
+        shrink = 1 / self._scale
+        self._gram = gram * shrink
+        self._gram *= shrink[:, None]
+        if l2:
+            np.fill_diagonal(self._gram, 1.0)
         self._positive = positive
         self.factor = UpdatedFactor(self._gram)
         self._point = np.zeros(len(gram))

@@ -1,0 +1,135 @@
+"""What the linear and the logistic estimators share: checks, predictions and warnings."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterable
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn import exceptions
+
+from slopewise import errors
+from slopewise.blocks.block import Matrix
+from slopewise.blocks.dense import Dense
+from slopewise.estimators.inputs import checked_features
+from slopewise.fitting.dataset import Dataset
+from slopewise.fitting.solution import Solution
+from slopewise.sources.memory import Memory
+from slopewise.sources.source import Rows
+
+# A warning names this many columns, and counts the rest.
+NAMED_COLUMNS = 12
+
+
+class ConvergenceWarning(errors.ConvergenceWarning, exceptions.ConvergenceWarning):  # type: ignore[misc]
+    """A solver stopped short. A filter for either library's warning catches this one."""
+
+
+class Rule(NamedTuple):
+    """The values that a parameter may take: a test, and the same in words."""
+
+    allows: Callable[[Any], bool]
+    wanted: str
+
+    def __or__(self, other: "Rule") -> "Rule":
+        return Rule(
+            lambda value: self.allows(value) or other.allows(value),
+            f"{self.wanted} or {other.wanted}",
+        )
+
+
+def one_of(*choices: str | None) -> Rule:
+    """Return the rule that allows only these words."""
+    return Rule(
+        lambda value: (value is None or isinstance(value, str)) and value in choices,
+        ", ".join(map(repr, choices)),
+    )
+
+
+def number(allows: Callable[[Any], bool], wanted: str) -> Rule:
+    """Return the rule that allows the real numbers that pass a test."""
+    return Rule(lambda value: isinstance(value, (float, int, Real)) and allows(value), wanted)
+
+
+NONE = one_of(None)
+FLAG = Rule(lambda value: isinstance(value, (bool, np.bool_)), "True or False")
+COUNT = Rule(
+    lambda value: isinstance(value, (int, np.integer)) and value >= 1, "an int of 1 or more"
+)
+SHARE = number(lambda value: 0 <= value <= 1, "a number from 0 to 1")
+POSITIVE = number(lambda value: 0 < value < math.inf, "a finite number above 0")
+NOT_NEGATIVE = number(lambda value: 0 <= value < math.inf, "a finite number of 0 or more")
+
+
+def check_parameters(estimator: Any, rules: dict[str, Rule]) -> None:
+    """Refuse a parameter that breaks its rule. scikit-learn's own check outlasts a small fit."""
+    for name, rule in rules.items():
+        if not rule.allows(value := getattr(estimator, name)):
+            raise errors.InputError(
+                f"The {name!r} parameter of {type(estimator).__name__} must be {rule.wanted}. "
+                f"Got {value!r} instead."
+            )
+
+
+def require_fitted(estimator: Any, attribute: str = "coef_") -> None:
+    """Refuse an estimator that has not been fitted."""
+    if not hasattr(estimator, attribute):
+        name = type(estimator).__name__
+        raise exceptions.NotFittedError(f"This {name} is not fitted yet. Call 'fit' first.")
+
+
+def margins(estimator: Any, X: Any) -> Matrix:
+    """Return X `coef_`ᵀ + `intercept_` in float64, after checking X against the fit."""
+    require_fitted(estimator)
+    if hasattr(estimator, "n_features_in_"):
+        X = checked_features(estimator, X, reset=False)
+    else:
+        X = checked_features(estimator, X, reset=True)
+    coefficients = estimator.coef_
+    coefficients = coefficients.toarray() if sparse.issparse(coefficients) else coefficients
+    result = product(X, np.asarray(coefficients, dtype=np.float64).T)
+    result += estimator.intercept_
+    return result
+
+
+def product(X: Any, V: Matrix) -> Matrix:
+    """Return X V in float64, on the caller's threads, refusing NaN and infinity in X."""
+    result: Matrix
+    with np.errstate(over="ignore", invalid="ignore"):
+        if sparse.issparse(X) or (X.dtype == np.float64 and X.flags.forc):
+            result = X @ V
+        else:
+            # Widened a block at a time, so that X is never copied whole.
+            source = Memory([Rows(Dense(X), np.empty((len(X), 0)))])
+            result = np.concatenate(source.reduce(lambda rows: [rows.X.times(V)]))
+    if not np.isfinite(result).all():
+        row = np.argwhere(~np.isfinite(result))[0, 0]
+        raise errors.NotFiniteError(
+            f"Input X contains NaN, infinity or a number too large to use, first in row {row}. "
+            "Drop or impute the missing values."
+        )
+    return result
+
+
+def column_names(estimator: Any, columns: Iterable[int]) -> str:
+    """Return some of X's columns in words, by name where they have names."""
+    known = getattr(estimator, "feature_names_in_", None)
+    names = [f"x{j}" if known is None else repr(str(known[j])) for j in columns]
+    rest = len(names) - NAMED_COLUMNS
+    return ", ".join(names[:NAMED_COLUMNS]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def warn_of_aliases(estimator: Any, data: Dataset, solution: Solution) -> None:
+    """Name the columns that depend exactly on one another, if the fit found any."""
+    if solution.factor is None or not solution.factor.null.size:
+        return
+    involved = solution.factor.dependences[int(data.intercept) :].any(axis=1)
+    warnings.warn(
+        f"These columns are constant or linearly dependent (aliased), so their coefficients are "
+        f"not unique: {column_names(estimator, np.flatnonzero(involved))}. The minimum-norm "
+        "answer is returned. Drop the redundant columns, or add a penalty.",
+        errors.AliasWarning,
+        stacklevel=3,
+    )

@@ -1,0 +1,148 @@
+"""A whole design in memory, weighted and centred, for routes that cannot form its Gram matrix."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from slopewise.blocks.block import Block, Indices, Matrix, Vector
+from slopewise.blocks.dense import Dense
+from slopewise.blocks.joined import Joined, Ones
+from slopewise.blocks.sparse import Sparse
+from slopewise.fitting.dataset import Dataset, require_finite
+from slopewise.sources.memory import Memory
+from slopewise.sources.source import Rows
+
+# What centring leaves of a constant column's sum of squares, at most.
+CONSTANT = 1e-13
+
+
+@dataclass(frozen=True)
+class Centred:
+    """Z = √W (X − mean), which is never formed, and the targets y treated likewise.
+
+    X is an array or a sparse matrix, without the intercept's column or rows of weight zero.
+    Without an intercept the means are zero.
+    """
+
+    X: Any
+    y: Matrix
+    roots: Vector
+    mean: Vector
+    target_mean: Vector
+    intercept: bool
+
+    @classmethod
+    def of(cls, data: Dataset) -> "Centred":
+        """Gather the rows of a dataset, without a copy where they are one array."""
+        parts = pieces(data)
+        matrices = [_matrix(rows.X, data.intercept) for rows in parts]
+        stack = sparse.vstack if sparse.issparse(matrices[0]) else np.concatenate
+        X = matrices[0] if len(parts) == 1 else stack(matrices)
+        y = np.concatenate([rows.y for rows in parts])
+        weights = np.concatenate([rows.each_weight for rows in parts])
+        shares = weights / weights.sum()
+        with np.errstate(over="ignore", invalid="ignore"):
+            mean, target_mean = shares @ X, shares @ y
+            require_finite(mean, np.vecdot(y.T, y.T))
+        if not weights.all():
+            X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
+        mean, target_mean = mean * data.intercept, target_mean * data.intercept
+        roots = np.sqrt(weights)
+        return cls(X, (y - target_mean) * roots[:, None], roots, mean, target_mean, data.intercept)
+
+    @cached_property
+    def squares(self) -> Vector:
+        """Each column's sum of squares, which is exactly zero for a constant one."""
+        weights = self.roots**2
+        with np.errstate(over="ignore"):
+            if sparse.issparse(self.X):
+                raw = weights @ self.X.power(2)
+            elif (weights == 1).all():
+                raw = Dense(self.X).squares()
+            else:
+                raw = np.einsum("ij,ij,i->j", self.X, self.X, weights)
+        require_finite(raw)
+        centred = raw - weights.sum() * self.mean**2
+        return np.where(centred > CONSTANT * raw, centred, 0.0)
+
+    def times(self, v: Matrix) -> Matrix:
+        """Return Z v, for a vector or for each column of a matrix."""
+        return np.asarray(((self.X @ v - self.mean @ v).T * self.roots).T)
+
+    def transposed_times(self, r: Matrix) -> Matrix:
+        """Return Zᵀ r, for a vector or for each column of a matrix."""
+        pulls = r.T * self.roots
+        sums = self._transposed @ pulls.T if sparse.issparse(self.X) else (pulls @ self.X).T
+        return np.asarray(sums - np.multiply.outer(self.mean, pulls.sum(axis=-1)))
+
+    def choosing(self, columns: Indices) -> "Centred":
+        """Return the same rows with only some of the columns."""
+        X = self._by_column[:, columns] if sparse.issparse(self.X) else self.X[:, columns]
+        return Centred(X, self.y, self.roots, self.mean[columns], self.target_mean, self.intercept)
+
+    def dense(self) -> Matrix:
+        """Return Z itself."""
+        Z: Matrix = (self.X.toarray() if sparse.issparse(self.X) else self.X) - self.mean
+        Z *= self.roots[:, None]
+        return Z
+
+    def gram(self) -> Matrix:
+        """Return ZᵀZ."""
+        if not sparse.issparse(self.X):
+            Z = self.dense()
+            return Z.T @ Z
+        weights = self.roots**2
+        gram = Sparse(self.X).gram(weights)
+        gram -= np.outer(self.mean, self.mean * weights.sum())
+        return gram
+
+    def kernel(self) -> tuple[Matrix, float]:
+        """Return Z Zᵀ, and the size of the largest entry before centring, which sets its error."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            kernel = self.X @ self.X.T
+        kernel = kernel.toarray() if sparse.issparse(kernel) else kernel
+        require_finite(kernel.diagonal())
+        size = float((kernel.diagonal() * self.roots**2).max())
+        if self.intercept:
+            shares = self.roots**2 / (self.roots @ self.roots)
+            kernel -= shares @ kernel
+            kernel -= (kernel @ shares)[:, None]
+        kernel *= self.roots
+        kernel *= self.roots[:, None]
+        return kernel, size
+
+    def with_intercepts(self, slopes: Matrix) -> Matrix:
+        """Return Z's coefficients as those of the dataset that it came from."""
+        return with_intercepts(slopes, self.mean, self.target_mean) if self.intercept else slopes
+
+    @cached_property
+    def _transposed(self) -> Any:
+        return self.X.T
+
+    @cached_property
+    def _by_column(self) -> Any:
+        return self.X.tocsc()
+
+
+def with_intercepts(slopes: Matrix, mean: Vector, target_mean: Vector) -> Matrix:
+    """Return slopes, a row for each column, below the intercepts that fit the means."""
+    return np.concatenate([(target_mean - mean @ slopes)[..., None, :], slopes], axis=-2)
+
+
+def pieces(data: Dataset) -> list[Rows]:
+    """Return all the rows, in as few pieces as can be had without a copy."""
+    source = data.source
+    if isinstance(source, Memory) and not source.changes:
+        return list(source.pieces)
+    return source.reduce(lambda rows: [rows])
+
+
+def _matrix(block: Block, intercept: bool) -> Any:
+    """Return a block's columns after the intercept's, sparse if they are stored so."""
+    if intercept and isinstance(block, Joined) and isinstance(block.left, Ones):
+        return _matrix(block.right, False)
+    matrix = block.matrix if isinstance(block, Sparse) else block.dense()
+    return matrix[:, 1:] if intercept else matrix

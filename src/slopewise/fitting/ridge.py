@@ -1,0 +1,105 @@
+"""Least squares under one ridge penalty or many, by the route that suits the design's shape."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from slopewise.blocks.block import Indices, Matrix, Vector
+from slopewise.fitting.dataset import Dataset
+from slopewise.fitting.dual import dual_path, iterative_ridge
+from slopewise.fitting.factorise import factorise
+from slopewise.fitting.least_squares import least_squares
+from slopewise.fitting.solution import Solution
+from slopewise.solvers.factor import EPS
+from slopewise.sources.threads import own_threads
+
+# One spectrum loses a digit for each power of ten by which a penalty outweighs the weakest
+# direction. Beyond this factor the path takes a new one.
+SPECTRUM_RANGE = 1e5
+
+# Past this many rows and columns, the square matrix of a sparse design takes over 100 MB and
+# longer to factorise than thousands of products with the design itself.
+LARGEST_SQUARE = 3_000
+# With more of its cells filled than this, a design's own products are slow too.
+SPARSE_SHARE = 0.25
+
+
+def is_wide(data: Dataset) -> bool:
+    """Say whether the columns outnumber the rows, and their moments are not already known."""
+    return data.known is None and data.source.rows < data.width
+
+
+def is_vast(data: Dataset) -> bool:
+    """Say whether a sparse design is too large both ways for a square matrix to stand for it."""
+    if data.known or min(data.source.rows, data.width) <= LARGEST_SQUARE:
+        return False
+    return data.source.stored < SPARSE_SHARE * data.width
+
+
+def fit_ridge(data: Dataset, l2: float = 0.0) -> Solution:
+    """Minimise what `least_squares` does, for a design of any shape."""
+    if is_vast(data) or is_wide(data):
+        return ridge_path(data, np.array([l2]))[0]
+    return least_squares(data, l2)
+
+
+def ridge_path(data: Dataset, l2: Vector) -> list[Solution]:
+    """Return the fit under each penalty."""
+    if is_vast(data):
+        return [iterative_ridge(data, strength) for strength in l2]
+    if is_wide(data):
+        return dual_path(data, l2, ridge_path)
+    with own_threads():
+        solutions = {
+            k: solution
+            for spectrum in spectra(data.summarised(), l2)
+            for k, solution in zip(spectrum.served, spectrum.solutions, strict=True)
+        }
+    return [solutions[k] for k in range(len(l2))]
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The fits for some penalties, with (XᵀWX + l2 I)⁻¹ = `basis` diag(`shrinkage`) `basis`ᵀ.
+
+    `served` says which of a path's penalties these are, and `shrinkage` has a column for each.
+    """
+
+    served: Indices
+    basis: Matrix
+    shrinkage: Matrix
+    solutions: list[Solution]
+
+
+def spectra(data: Dataset, l2: Vector) -> Iterator[Spectrum]:
+    """Cover the penalties with as few eigendecompositions as accuracy allows, mostly one.
+
+    The eigenvalues of XᵀWX itself would lose the small columns beside the large. So the columns
+    are whitened under the weakest penalty, which no change of units disturbs, and it is the
+    penalty that is diagonalised.
+    """
+    left = np.argsort(l2, kind="stable")
+    while len(left):
+        weakest = float(l2[left[0]])
+        factor = factorise(data, weakest)
+        basis = factor.whitener()
+        if factor.route == "qr" or factor.rank < data.width:
+            solution = least_squares(data, weakest)
+            yield Spectrum(left[:1], basis, np.ones((factor.rank, 1)), [solution])
+            left = left[1:]
+            continue
+        # The intercept's axis bears no penalty, and is left out so that rounding gives it none.
+        first = int(data.intercept)
+        slopes = basis[first:, first:]
+        costs = np.zeros(data.width)
+        costs[first:], axes = np.linalg.eigh(slopes.T @ slopes)
+        basis[:, first:] = basis[:, first:] @ axes
+        extra = l2[left] - weakest
+        within = extra * costs[-1] <= SPECTRUM_RANGE
+        shrinkage = 1 / (1 + np.outer(np.maximum(costs, 0.0), extra[within]))
+        coefficients = basis @ (shrinkage.T[:, :, None] * (basis.T @ data.moments().xy))
+        error = EPS * factor.condition**2
+        solutions = [Solution(each, "spectrum", 0, error) for each in coefficients]
+        yield Spectrum(left[within], basis, shrinkage, solutions)
+        left = left[~within]
