@@ -56,7 +56,7 @@ def number(allows: Callable[[Any], bool], wanted: str) -> Rule:
 NONE = one_of(None)
 FLAG = Rule(lambda value: isinstance(value, (bool, np.bool_)), "True or False")
 COUNT = Rule(
-    lambda value: isinstance(value, (int, np.integer)) and value >= 1, "an int of 1 or more"
+    lambda value: isinstance(value, (int, np.integer)) and int(value) >= 1, "an int of 1 or more"
 )
 SHARE = number(lambda value: 0 <= value <= 1, "a number from 0 to 1")
 POSITIVE = number(lambda value: 0 < value < math.inf, "a finite number above 0")
