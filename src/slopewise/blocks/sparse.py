@@ -41,7 +41,9 @@ class Sparse:
 
     def squares(self, weights: Vector | None = None) -> Vector:
         X = self.matrix
-        squared = csr_array((X.data**2, X.indices, X.indptr), shape=X.shape)
+        # An entry may be stored as several parts, whose squares do not add up to its own.
+        parts = X.data**2, X.indices, X.indptr
+        squared = csr_array(parts, shape=X.shape) if X.has_canonical_format else X * X
         return np.asarray(squared.T @ (np.ones(X.shape[0]) if weights is None else weights))
 
     def nonzeros(self) -> Vector:

@@ -7,13 +7,12 @@ from scipy.linalg import eigh, qr, svd
 
 from slopewise.blocks.block import Matrix, Vector, weighted
 from slopewise.blocks.dense import Dense
-from slopewise.blocks.joined import Joined, Ones
 from slopewise.errors import InputError
+from slopewise.fitting.centred import Centred
 from slopewise.fitting.dataset import Dataset, require_finite
 from slopewise.fitting.factorise import factorise, factorise_rows
 from slopewise.sources.source import Rows
 from slopewise.sources.threads import own_threads
-from slopewise.summaries.spread import Spread
 from slopewise.summaries.triangle import Triangle
 
 # An eigenvalue of a Gram matrix has nine sure digits down to this share of the largest.
@@ -70,7 +69,7 @@ def principal_components(data: Dataset, count: int | None = None) -> Components:
         return _by_lanczos(data, count)
     if data.known is None and columns > rows:
         return _by_dual(data, count)
-    return _by_moments(data.summarised(), count)
+    return _by_moments(data, count)
 
 
 def count_holding(components: Components, share: float) -> int:
@@ -79,8 +78,10 @@ def count_holding(components: Components, share: float) -> int:
     return min(int(short) + 1, len(components.variances))
 
 
+@own_threads()
 def _by_moments(data: Dataset, count: int) -> Components:
     """Decompose the covariance matrix, or a triangular factor if that would lose a component."""
+    data = data.summarised()
     moments = data.moments()
     mean = moments.mean[1:]
     scatter = moments.xx[1:, 1:] - moments.xx[1:, :1] * mean
@@ -93,9 +94,8 @@ def _by_moments(data: Dataset, count: int) -> Components:
         axes = np.zeros((len(within), len(mean)))
         axes[:, varies] = within
     total = scatter.trace()
-    if len(squares) and squares[-1] < SURE_SHARE * (squares[0] + moments.weight * mean @ mean):
-        triangle = _centred_triangle(data)
-        squares, axes = _singular_pairs(triangle)
+    if not _are_sure(squares, mean, moments.weight):
+        squares, axes = _singular_pairs(_centred_triangle(data))
         total = squares.sum()
     return _components(data, count, squares, axes, total, mean, moments.rows, moments.weight)
 
@@ -116,29 +116,28 @@ def _centred_triangle(data: Dataset) -> Matrix:
 
 def _by_dual(data: Dataset, count: int) -> Components:
     """Decompose the products of rows with rows, of which there are fewer than of columns."""
-    blocks = data.source.reduce(lambda rows: [_without_intercept(rows)])
-    weights = np.concatenate([rows.each_weight for rows in blocks])
-    X = np.concatenate([rows.X.dense() for rows in blocks])
-    with np.errstate(over="ignore", invalid="ignore"):
-        mean = weights @ X / weights.sum()
-        X -= mean
-        if blocks[0].weights is not None:
-            X = weighted(X, np.sqrt(weights))[weights > 0]
-        products = X @ X.T
-    require_finite(products.diagonal())
+    Z = Centred.of(data)
+    kernel, rows, weight = Z.kernel()[0], len(Z.roots), float(Z.roots @ Z.roots)
     # Centring leaves one dimension fewer than there are rows.
-    squares, scores = _leading_eigenpairs(products, min(count, len(X) - 1))
-    if len(squares) and squares[-1] <= SURE_SHARE * squares[0]:
-        squares, axes = _singular_pairs(X)
+    squares, scores = _leading_eigenpairs(kernel, min(count, rows - 1))
+    total = kernel.trace()
+    if _are_sure(squares, Z.mean, weight):
+        axes = Z.transposed_times(scores.T / np.sqrt(squares)).T
     else:
-        axes = (scores / np.sqrt(squares)[:, None]) @ X
-    return _components(data, count, squares, axes, products.trace(), mean, len(X), weights.sum())
+        squares, axes = _singular_pairs(Z.dense())
+        total = squares.sum()
+    return _components(data, count, squares, axes, total, Z.mean, rows, weight)
+
+
+def _are_sure(squares: Vector, mean: Vector, weight: float) -> bool:
+    """Say whether eigenvalues stand clear of the rounding in products that were not centred."""
+    return not len(squares) or squares[-1] > SURE_SHARE * (squares[0] + weight * mean @ mean)
 
 
 def _iterating_is_cheaper(data: Dataset, count: int) -> bool:
     rows, columns, stored = data.source.rows, data.width - 1, data.source.stored
     order = min(rows, columns)
-    products = rows * (stored**2 if columns <= rows else rows * columns)
+    products = rows * stored * (stored if columns <= rows else rows)
     direct = GRAM_COST * products + EIGEN_COST * order**3
     each_pass = 2 * rows * stored + 8 * columns * count + PASS_COST
     return 0 < count < FEW * order and LANCZOS_PASSES * (1 + count / 10) * each_pass < direct
@@ -149,22 +148,25 @@ def _by_lanczos(data: Dataset, count: int) -> Components:
     """Iterate to rounding on products with the covariance matrix, which is never formed."""
     from scipy.sparse.linalg import LinearOperator, eigsh
 
-    def summarise(rows: Rows) -> tuple[Spread, int]:
-        return Spread.of(_without_intercept(rows)), int(np.count_nonzero(rows.each_weight))
+    def summarise(rows: Rows) -> tuple[int, Matrix, Vector]:
+        weights, X = rows.each_weight, rows.X
+        counted = int(np.count_nonzero(weights))
+        return counted, X.transposed_times(weights[:, None]), X.squares(rows.weights)
 
     def scores(rows: Rows, V: Matrix) -> Matrix:
-        return rows.X.times(np.concatenate([-spread.mean[None] @ V, V]))
+        return rows.X.times(np.concatenate([-mean[None] @ V, V]))
 
     def scatter_times(v: Vector) -> Vector:
         sums = data.source.reduce(
             lambda rows: rows.X.transposed_times(weighted(scores(rows, v[:, None]), rows.weights))
         )[:, 0]
-        require_finite(sums)
-        product: Vector = sums[1:] - sums[0] * spread.mean
+        product: Vector = sums[1:] - sums[0] * mean
         return product
 
-    spread, rows = data.source.reduce(summarise)
-    width, total = len(spread.mean), spread.scatter.sum()
+    rows, sums, raw = data.source.reduce(summarise)
+    require_finite(raw)
+    weight, mean, width = sums[0, 0], sums[1:, 0] / sums[0, 0], data.width - 1
+    total = (raw[1:] - weight * mean**2).sum()
     start = np.random.default_rng(0).standard_normal(width)
     basis = np.eye(width, count)
     if scatter_times(start).any():
@@ -176,13 +178,7 @@ def _by_lanczos(data: Dataset, count: int) -> Components:
     )
     squares, turn = _singular_pairs(triangle.upper)
     axes = turn @ basis.T
-    return _components(data, count, squares, axes, total, spread.mean, rows, spread.weight[0])
-
-
-def _without_intercept(rows: Rows) -> Rows:
-    if isinstance(rows.X, Joined) and isinstance(rows.X.left, Ones):
-        return rows.with_columns(rows.X.right)
-    return rows.with_columns(Dense(rows.X.dense()[:, 1:]))
+    return _components(data, count, squares, axes, total, mean, rows, weight)
 
 
 def _leading_eigenpairs(A: Matrix, count: int) -> tuple[Vector, Matrix]:

@@ -29,7 +29,7 @@ class Spread:
             return _of_sparse(rows.X.matrix, rows.each_weight)
         X, weights = rows.X.dense(), rows.each_weight
         weight, total = weights.sum(), weights @ X
-        squares = np.einsum("ij,ij->j", X, X) if rows.weights is None else weights @ (X * X)
+        squares = rows.X.squares(rows.weights)
         mean = total / (weight or 1.0)
         scatter = squares - total * mean
         if (scatter >= LEFT_BY_CENTRING * squares).all():

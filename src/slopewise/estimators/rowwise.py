@@ -1,0 +1,24 @@
+"""Filling a transformer's output block by block, so that nothing else as large is made."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from slopewise.blocks.block import Block, Matrix
+from slopewise.sources.memory import Memory
+from slopewise.sources.source import Rows
+
+
+def float_type(X: Any) -> Any:
+    """Return the type of a transformer's output: that of X, if it holds floats."""
+    return X.dtype if X.dtype.kind == "f" else np.dtype(np.float64)
+
+
+def fill(out: Matrix, X: Block, write: Callable[[Block, Matrix], bool]) -> bool:
+    """Have `write` fill each block's rows of `out`, and return whether it always said True."""
+
+    def failures(rows: Rows) -> int:
+        return not write(rows.X, rows.y)
+
+    return not Memory([Rows(X, out)]).reduce(failures)
