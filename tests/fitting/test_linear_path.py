@@ -129,7 +129,7 @@ def test_columns_of_very_different_units_are_all_fitted(shape, name):
 @pytest.mark.parametrize("shape", [(600, 350), (200, 500)])
 def test_vast_sparse_designs_are_solved_by_iteration(monkeypatch, shape, name, positive):
     monkeypatch.setattr(ridge, "LARGEST_SQUARE", 50)
-    monkeypatch.setitem(working_set.LARGEST_ACTIVE, "sparse", 20)
+    monkeypatch.setattr(working_set, "MOST_ACTIVE", 20)
     rng = np.random.default_rng(2)
     X = rng.exponential(size=shape) * (rng.random(shape) < 0.03)
     y, weights = X @ rng.normal(size=(shape[1], 1)), rng.uniform(0.5, 2, len(X))

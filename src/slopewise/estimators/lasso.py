@@ -91,7 +91,7 @@ class SparseRegressor(LinearRegressor):
 
     def _keep_solution(self, problem: Problem, solution: Solution) -> None:
         self._keep(problem, solution.shortest(problem.data.penalised))
-        gaps, steps = _gaps(solution) / problem.weight, max(1, solution.steps)
+        gaps, steps = _gaps(solution) / problem.weight, solution.steps
         self.dual_gap_ = gaps if problem.targets > 1 else gaps[0]
         self.n_iter_ = [steps] * problem.targets if problem.targets > 1 else steps
 

@@ -81,18 +81,19 @@ class LinearRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.intercept_ = own[0].copy() if problem.data.intercept else 0.0
 
 
-def checked_alphas(name: str, alphas: Any) -> Vector:
-    """Return one or more strengths of a penalty as a vector."""
+def checked_alphas(name: str, alphas: Any, least: str = ">=") -> Vector:
+    """Return one or more strengths of a penalty as a vector. `least` compares them with zero."""
     try:
         strengths = np.atleast_1d(np.asarray(alphas))
     except ValueError:
         strengths = np.empty(0)
     if strengths.dtype.kind not in "fiu" or strengths.ndim != 1 or not len(strengths):
         raise InputError(f"{name} must be a number or a list of numbers. Got {alphas!r} instead.")
-    if not (allowed := (strengths >= 0) & (strengths < np.inf)).all():
+    allowed = (strengths > 0 if least == ">" else strengths >= 0) & (strengths < np.inf)
+    if not allowed.all():
         k = int(allowed.argmin())
         place = f"{name}[{k}]" if np.ndim(alphas) else name
-        raise InputError(f"{place} == {strengths[k]}, must be >= 0.0 and finite.")
+        raise InputError(f"{place} == {strengths[k]}, must be {least} 0.0 and finite.")
     return strengths.astype(np.float64)
 
 

@@ -44,9 +44,9 @@ class Ridge(LinearRegressor):
     coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
     intercept_ : float or ndarray of shape (n_targets,)
     solver_ : str
-        The route that was taken.
-    n_iter_ : ndarray of shape (n_targets,) or None
-        The steps taken, if that route iterates.
+        The `solver` that was named or, under "auto", the route that was taken.
+    n_iter_ : ndarray of shape (n_targets,)
+        The steps taken, which is one unless the route iterates.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
 
@@ -97,8 +97,8 @@ class Ridge(LinearRegressor):
             if fits[alpha] is not weakest:
                 coefficients[:, target] = fits[alpha].coefficients[:, target]
         self._keep(problem, coefficients)
-        self.solver_ = weakest.route
-        self.n_iter_ = np.full(problem.targets, weakest.steps) if weakest.steps else None
+        self.solver_ = weakest.route if self.solver == "auto" else self.solver
+        self.n_iter_ = np.full(problem.targets, max(1, weakest.steps))
         return self
 
     def _solve(self, data: Dataset, alpha: float) -> Solution:

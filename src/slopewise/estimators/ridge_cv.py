@@ -95,7 +95,7 @@ class RidgeCV(LinearRegressor):
         go to the splitter and the scorer.
         """
         problem = self._problem(X, y, sample_weight, RULES)
-        alphas = checked_alphas("alphas", self.alphas)
+        alphas = checked_alphas("alphas", self.alphas, ">" if self.cv is None else ">=")
         for_splitter, for_scorer = routed(self, problem.weights, params)
         self.__dict__.pop("cv_results_", None)
         if self.cv is None:
@@ -113,13 +113,11 @@ class RidgeCV(LinearRegressor):
         return router(self, scorer=get_scorer(self.scoring))
 
     def _fit_by_leaving_out(self, problem: Problem, alphas: Vector, metadata: Any) -> None:
-        if not alphas.all():
-            place = f"alphas[{alphas.argmin()}]"
-            raise InputError(f"{place} == 0.0, must be > 0.0. To try no penalty, use folds: cv=5.")
         if (len(problem.y) if problem.weights is None else np.count_nonzero(problem.weights)) < 2:
             raise InputError("Cannot leave a row out of 1 sample. Pass more rows, or use Ridge.")
         keep = self.store_cv_results or self.scoring is not None
-        coefficients, squares, errors = leave_one_out(problem.data, alphas, keep)
+        left_out = leave_one_out(problem.data, alphas, keep)
+        squares, errors = left_out.squares, left_out.errors
         separately = self.alpha_per_target and problem.targets > 1
         if self.scoring is None or errors is None:
             scores = -(squares if separately else squares.mean(axis=1)[:, None]) / len(problem.y)
@@ -141,7 +139,9 @@ class RidgeCV(LinearRegressor):
         top = scores[best, np.arange(len(best))]
         self.alpha_ = alphas[best] if separately else float(alphas[best[0]])
         self.best_score_ = top if separately else float(top[0])
-        self._keep(problem, coefficients[best, :, np.arange(problem.targets)].T)
+        fits = {k: left_out.fit(k) for k in set(best.tolist())}
+        chosen = [fits[best[t if separately else 0]][:, t] for t in range(problem.targets)]
+        self._keep(problem, np.array(chosen).T)
 
     def _fit_by_folds(
         self, problem: Problem, alphas: Vector, for_splitter: Any, for_scorer: Any
@@ -152,24 +152,33 @@ class RidgeCV(LinearRegressor):
         data = problem.data
         splits = splits_of(self.cv, problem, for_splitter)
         folds = Folds(data, splits, summarise=not (is_wide(data) or is_vast(data)))
-        scores = np.mean(
-            [self._scores(problem, fold, alphas, for_scorer) for fold in folds if fold.test_weight],
-            axis=0,
-        )
+        scoring = self.scoring
+        if scoring in (None, "r2") and min(len(split.test) for split in splits) < 2:
+            scoring = "neg_mean_squared_error"
+            warnings.warn(
+                "R² is not defined on a fold of one row, so alpha is chosen by mean squared error. "
+                f"Pass scoring={scoring!r}, or use fewer folds.",
+                SlopewiseWarning,
+                stacklevel=3,
+            )
+        scored = (fold for fold in folds if fold.test_weight)
+        scores = np.mean([self._scores(problem, f, alphas, scoring, for_scorer) for f in scored], 0)
         best = _best(scores)
         self.alpha_, self.best_score_ = float(alphas[best]), float(scores[best])
         solution = fit_ridge(folds.whole, self.alpha_)
         warn_if_short(solution)
         self._keep(problem, solution.shortest(data.penalised))
 
-    def _scores(self, problem: Problem, fold: Fold, alphas: Vector, metadata: Any) -> Vector:
+    def _scores(
+        self, problem: Problem, fold: Fold, alphas: Vector, scoring: Any, metadata: Any
+    ) -> Vector:
         """Return the score of every alpha on one fold."""
         penalised = problem.data.penalised
         fits = np.stack([fit.shortest(penalised) for fit in ridge_path(fold.train, alphas)])
         y = problem.y[fold.test]
         weights = None if problem.weights is None else problem.weights[fold.test]
-        if self.scoring in FROM_SQUARES:
-            return _from_squares(self.scoring, fold.mean_squared_errors(fits), y, weights)
+        if scoring in FROM_SQUARES:
+            return _from_squares(scoring, fold.mean_squared_errors(fits), y, weights)
         X, scores = problem.X[fold.test], []
         metadata = {
             name: np.asarray(value)[fold.test]
@@ -230,11 +239,6 @@ def _from_squares(scoring: str | None, errors: Matrix, y: Matrix, weights: Vecto
         scores = -errors
     elif scoring == "neg_root_mean_squared_error":
         scores = -np.sqrt(errors)
-    elif len(y) < 2:
-        raise InputError(
-            "R² is not defined on a fold of one row. Use fewer folds, leave cv unset for "
-            'leave-one-out, or pass scoring="neg_mean_squared_error".'
-        )
     else:
         y = y.astype(np.float64) - y[0]
         variance = np.average((y - np.average(y, 0, weights)) ** 2, 0, weights)

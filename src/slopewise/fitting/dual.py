@@ -4,7 +4,6 @@ With more columns than rows the answer is a combination of the rows, β = Zᵀc,
 (Z Zᵀ + l2 I) c = y. Without a penalty that is the shortest of the equally good answers.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +13,7 @@ from scipy.linalg import lapack, qr
 from slopewise.blocks.block import Matrix, Vector
 from slopewise.fitting.centred import Centred
 from slopewise.fitting.dataset import Dataset
-from slopewise.fitting.least_squares import singular_values
+from slopewise.fitting.least_squares import least_squares, singular_values
 from slopewise.fitting.solution import Solution
 from slopewise.solvers.conjugate_gradients import TOLERANCE, conjugate_gradients
 from slopewise.solvers.factor import EPS
@@ -29,10 +28,8 @@ DEPENDENT_ROW = 1e-11
 ROTATED_CELLS = 4_000_000
 
 
-def dual_path(
-    data: Dataset, l2: Vector, tall_path: Callable[[Dataset, Vector], list[Solution]]
-) -> list[Solution]:
-    """Return the fit under each penalty. `tall_path` fits the rows if they must be rotated."""
+def dual_path(data: Dataset, l2: Vector) -> list[Solution]:
+    """Return the fit under each penalty."""
     Z = Centred.of(data)
     kernel, size = Z.kernel()
     singular = None
@@ -52,8 +49,9 @@ def dual_path(
         return [iterative_ridge(data, strength) for strength in l2]
     tall, axes = rotated(Z)
     solutions = []
-    for fit in tall_path(tall, l2):
-        singular = singular_values(fit.factor, Z.intercept) if fit.factor else None
+    for strength in l2:
+        fit = least_squares(tall, strength)
+        singular = singular_values(fit.factor, Z.intercept) if fit.factor and not strength else None
         coefficients = Z.with_intercepts(axes @ fit.shortest(tall.penalised)[int(Z.intercept) :])
         solutions.append(Solution(coefficients, "rotated", 3, fit.distance, singular=singular))
     return solutions

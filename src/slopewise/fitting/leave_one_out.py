@@ -4,6 +4,7 @@ It is the ordinary residual over one minus the row's leverage (Rifkin and Lipper
 regularized least squares", 2007), and one spectrum gives both for every penalty.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,9 @@ from slopewise.fitting.centred import Centred, pieces
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.dual import KERNEL_CONDITION, RowSpectrum, can_rotate, rotated
 from slopewise.fitting.held_out import residuals, reweighted, side_by_side, weighted_squares
+from slopewise.fitting.least_squares import ACCURACY, least_squares
 from slopewise.fitting.ridge import Spectrum, ridge_path, spectra
+from slopewise.fitting.solution import Solution
 from slopewise.sources.source import Rows
 from slopewise.sources.threads import own_threads
 
@@ -27,12 +30,12 @@ LARGEST_SIDE = 20_000
 
 
 class LeftOut(NamedTuple):
-    """For each penalty, the fit to all the rows and Σ w e² for each target.
+    """Σ w e² by penalty and target and, if they were asked for, each row's e likewise.
 
-    `errors` holds each e by row, penalty and target, if they were asked for.
+    `fit` returns the coefficients on all the rows, given the position of a penalty.
     """
 
-    coefficients: Matrix
+    fit: Callable[[int], Matrix]
     squares: Matrix
     errors: Matrix | None
 
@@ -47,34 +50,41 @@ def leave_one_out(data: Dataset, l2: Vector, keep_errors: bool = False) -> LeftO
         )
     if rows <= data.width:
         return _by_rows(data, l2)
-    return _by_columns(data, l2, keep_errors)
+    return _by_columns(data, l2, keep_errors, data)
 
 
 @own_threads()
-def _by_columns(data: Dataset, l2: Vector, keep_errors: bool) -> LeftOut:
+def _by_columns(data: Dataset, l2: Vector, keep_errors: bool, original: Dataset) -> LeftOut:
+    """Leave out each row of tall data. Refits use the `original`, of which it may be a rotation."""
     data = data.summarised()
     targets = len(data.moments().yy)
-    coefficients, squares = np.empty((len(l2), data.width, targets)), np.empty((len(l2), targets))
+    squares = np.empty((len(l2), targets))
+    fits: dict[int, Solution] = {}
     errors = np.empty((data.source.rows, *squares.shape)) if keep_errors else None
     for spectrum in spectra(data, l2):
         served = spectrum.served
-        coefficients[served] = [fit.coefficients for fit in spectrum.solutions]
-        squares[served], alone, kept = _one_pass(data, spectrum, coefficients[served], keep_errors)
+        fits.update(zip(served.tolist(), spectrum.solutions, strict=True))
+        squares[served], alone, kept = _one_pass(data, spectrum, keep_errors)
         for row in np.flatnonzero(alone):
-            error, square = _refitted(data, l2[served], int(row))
+            error, square = _refitted(original, l2[served], int(row))
             squares[served] += square
             if kept is not None:
                 kept[row] = error
         if errors is not None:
             errors[:, served] = kept
-    return LeftOut(coefficients, squares, errors)
+
+    def fit(k: int) -> Matrix:
+        is_rough = fits[k].route == "spectrum" and fits[k].distance > ACCURACY
+        return (least_squares(data, l2[k]) if is_rough else fits[k]).coefficients
+
+    return LeftOut(fit, squares, errors)
 
 
 def _one_pass(
-    data: Dataset, spectrum: Spectrum, coefficients: Matrix, keep_errors: bool
+    data: Dataset, spectrum: Spectrum, keep_errors: bool
 ) -> tuple[Matrix, Vector, Matrix | None]:
     """Return Σ w e², which rows it omits for their leverage, and each e if they are wanted."""
-    B = side_by_side(coefficients)
+    B = np.hstack([fit.coefficients for fit in spectrum.solutions])
 
     def summarise(rows: Rows) -> tuple[Matrix, list[Vector], list[Matrix]]:
         scores = rows.X.times(spectrum.basis)
@@ -97,7 +107,7 @@ def _refitted(data: Dataset, l2: Vector, row: int) -> tuple[Matrix, Matrix]:
     """Return one row's e and w e², from fits that really leave it out."""
     weights = np.concatenate([rows.each_weight for rows in pieces(data)])
     weight, weights[row] = weights[row], 0.0
-    fits = ridge_path(reweighted(data, weights).summarised(), l2)
+    fits = ridge_path(reweighted(data, weights), l2)
     error = _all_residuals(data, np.stack([fit.coefficients for fit in fits]))[row]
     return error, weight * error**2
 
@@ -114,15 +124,16 @@ def _by_rows(data: Dataset, l2: Vector) -> LeftOut:
         errors: Matrix | None = scaled / Z.roots[:, None, None]
     else:
         tall, axes = rotated(Z)
-        on_axes, squares, errors = _by_columns(tall, l2, True)
-        slopes = axes @ on_axes[:, int(Z.intercept) :]
+        original = Dataset.of(Z.X, Z.y / Z.roots[:, None], Z.roots**2, Z.intercept)
+        on_axes, squares, errors = _by_columns(tall, l2, True, original)
+        slopes = np.stack([axes @ on_axes(k)[int(Z.intercept) :] for k in range(len(l2))])
     coefficients = Z.with_intercepts(slopes)
     if len(Z.y) < data.source.rows:
         # A row of weight zero is left out of every fit already.
         weighed = np.concatenate([rows.each_weight > 0 for rows in pieces(data)])
         every = _all_residuals(data, coefficients)
         every[weighed], errors = errors, every
-    return LeftOut(coefficients, squares, errors)
+    return LeftOut(lambda k: coefficients[k], squares, errors)
 
 
 def _all_residuals(data: Dataset, coefficients: Matrix) -> Matrix:

@@ -15,7 +15,7 @@ from slopewise.fitting.penalty import Penalty
 from slopewise.fitting.ridge import is_vast, is_wide, ridge_path
 from slopewise.fitting.solution import Solution
 from slopewise.fitting.working_set import working_path
-from slopewise.solvers.factor import EPS
+from slopewise.solvers.factor import EPS, lengths
 from slopewise.solvers.l1_path import Reached, l1_path
 from slopewise.sources.threads import own_threads
 
@@ -25,6 +25,8 @@ NARROW = 300
 # When an active column has less than this share of its length for itself, the Gram matrix leaves
 # under eight sure digits, and the fit is finished on the rows.
 TRUSTED_PIVOT = 1e-4
+# Centring that leaves less than this share of a column's squares has itself cost digits.
+FAR_OFFSET = 1e-4
 
 
 def linear_path(
@@ -99,7 +101,12 @@ def _on_moments(
     coefficients = reached.coefficients
     if data.intercept:
         coefficients = with_intercepts(coefficients, mean, target_mean)
-    gaps = _gaps(reached, l1, l2, data.moments().yy, positive)
+    _, _, xx, _, yy = data.moments()
+    gaps = _gaps(reached, l1, l2, yy, positive)
+    if data.intercept and (offset := gram.diagonal() < FAR_OFFSET * xx.diagonal()[1:]).any():
+        own = np.sqrt(gram.diagonal()[offset] / lengths(xx)[1:][offset] ** 2)[:, None]
+        least = np.where(reached.coefficients[:, offset], own, 1.0).min(axis=1)
+        reached = reached._replace(pivots=reached.pivots * least)
     return _solutions(data, coefficients, reached, gaps, l1, l2, "active set")
 
 

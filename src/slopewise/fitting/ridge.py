@@ -49,7 +49,7 @@ def ridge_path(data: Dataset, l2: Vector) -> list[Solution]:
     if is_vast(data):
         return [iterative_ridge(data, strength) for strength in l2]
     if is_wide(data):
-        return dual_path(data, l2, ridge_path)
+        return dual_path(data, l2)
     with own_threads():
         solutions = {
             k: solution
@@ -98,8 +98,21 @@ def spectra(data: Dataset, l2: Vector) -> Iterator[Spectrum]:
         extra = l2[left] - weakest
         within = extra * costs[-1] <= SPECTRUM_RANGE
         shrinkage = 1 / (1 + np.outer(np.maximum(costs, 0.0), extra[within]))
-        coefficients = basis @ (shrinkage.T[:, :, None] * (basis.T @ data.moments().xy))
+        coefficients = _solve(data, basis, shrinkage, l2[left[within]])
         error = EPS * factor.condition**2
         solutions = [Solution(each, "spectrum", 0, error) for each in coefficients]
         yield Spectrum(left[within], basis, shrinkage, solutions)
         left = left[~within]
+
+
+def _solve(data: Dataset, basis: Matrix, shrinkage: Matrix, l2: Vector) -> Matrix:
+    """Return the coefficients for each penalty of a spectrum."""
+    _, _, xx, xy, _ = data.moments()
+    targets = xy.shape[1]
+    right, shrinkage = np.tile(xy, len(l2)), shrinkage.repeat(targets, axis=1)
+    ridge = data.penalised[:, None] * l2.repeat(targets)
+    coefficients = basis @ (shrinkage * (basis.T @ right))
+    # Solving once more, for the error, restores the digits of coefficients shrunk nearly to zero.
+    right -= xx @ coefficients + ridge * coefficients
+    coefficients += basis @ (shrinkage * (basis.T @ right))
+    return np.asarray(coefficients.reshape(len(xx), -1, targets).transpose(1, 0, 2))

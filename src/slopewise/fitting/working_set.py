@@ -22,8 +22,11 @@ DEEPEST = 1e-4
 # A column is wanted when its pull exceeds the penalty by this share of the most that it could be.
 PULL_ROUNDING = 1e-12
 
-# With more active columns than this, factorising them costs more than iterating on the design.
-LARGEST_ACTIVE = {"sparse": 1_500, "dense": 4_000}
+# Active columns are factorised until their Gram matrix has as many cells as this share of those
+# stored in a sparse design, which is when iterating on the design gets cheaper.
+GRAM_SHARE = 0.25
+# A few are always factorised, as that is exact, and never more than fit in about 1 GB.
+FEW_ACTIVE, MOST_ACTIVE = 400, 4_000
 
 
 def working_path(
@@ -35,13 +38,18 @@ def working_path(
     l1, l2, asked = _with_stepping_stones(l1, l2, _strength(pull, positive).max())
     rounding = PULL_ROUNDING * np.sqrt(Z.squares * (y @ y))
     rounding[Z.squares == 0] = np.inf
-    largest = LARGEST_ACTIVE["sparse" if sparse.issparse(Z.X) else "dense"]
+    largest = MOST_ACTIVE
+    if sparse.issparse(Z.X):
+        largest = min(max(FEW_ACTIVE, int((GRAM_SHARE * Z.X.nnz) ** 0.5)), largest)
     parts: list[Reached] = []
     converged, done, tried = np.ones(len(l1), bool), 0, np.arange(0)
     while done < len(l1):
         if np.count_nonzero(point) > largest:
-            point, distance, steps = proximal_descent(Z, y, l1[done], l2[done], point, positive)
-            pull = Z.transposed_times(y - Z.times(point))
+            distance, steps = 0.0, 0
+            # An iteration gains nothing from stepping stones.
+            if done >= asked[0]:
+                point, distance, steps = proximal_descent(Z, y, l1[done], l2[done], point, positive)
+                pull = Z.transposed_times(y - Z.times(point))
             parts.append(Reached(point[None], pull[None], np.ones(1), np.array([steps])))
             converged[done], done = distance <= TOLERANCE, done + 1
             continue

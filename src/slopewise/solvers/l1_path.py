@@ -7,16 +7,14 @@ from scipy.linalg import lapack
 
 from slopewise.blocks.block import Matrix, Vector
 from slopewise.solvers.active_set import PULL_ROUNDING, ActiveSet
-from slopewise.solvers.factor import lengths
 
-# Up to this width a system takes less time to solve than Python takes to ask for it, so the
-# penalties of a long path are solved together.
+# Up to this width a system takes less time to solve than Python takes to ask for it. So all the
+# penalties are solved together, in a few rounds that spare Python rather than arithmetic.
 BATCH_WIDTH = 32
-BATCH_PENALTIES = 8
 # Signs guessed from the last solution mostly settle in four rounds, or else go in circles.
 BATCH_ROUNDS = 8
-# Guessing needs every set of columns to be safely independent.
-BATCH_PIVOT = 1e-3
+# Guessing needs every column to have this share of its sum of squares for itself.
+BATCH_PIVOT = 1e-6
 
 
 class Reached(NamedTuple):
@@ -38,11 +36,15 @@ def l1_path(
     count, width = len(l1), len(linear)
     coefficients, pivots, steps = np.zeros((count, width)), np.ones(count), np.zeros(count, int)
     left = np.arange(count)
-    if count >= BATCH_PENALTIES and width <= BATCH_WIDTH:
-        upper, singular = lapack.dpotrf(gram)
-        if not singular and (pivot := (upper.diagonal() / lengths(gram)).min()) > BATCH_PIVOT:
-            coefficients, left = _guess_signs(gram, linear, l1, l2, positive)
-            pivots *= pivot
+    if 0 < width <= BATCH_WIDTH:
+        upper, free, singular = lapack.dposv(gram, linear)
+        if (
+            not singular
+            and (pivot := (upper.diagonal() ** 2 / gram.diagonal()).min()) > BATCH_PIVOT
+        ):
+            first = free if start is None else start
+            coefficients, steps, left = _guess_signs(gram, linear, l1, l2, first, positive)
+            pivots *= pivot**0.5
     search, ridge = None, None
     for k in left:
         if search is None or l2[k] != ridge:
@@ -50,40 +52,45 @@ def l1_path(
             search = ActiveSet(gram, coefficients[k - 1] if k else start, positive, ridge)
         before = search.steps
         coefficients[k] = search.minimise(linear, l1[k])
-        pivots[k], steps[k] = search.factor.smallest_pivot, search.steps - before
+        pivots[k] = search.factor.smallest_pivot
+        steps[k] += search.steps - before
     return Reached(coefficients, linear - coefficients @ gram, pivots, steps)
 
 
 def _guess_signs(
-    gram: Matrix, linear: Vector, l1: Vector, l2: Vector, positive: bool
-) -> tuple[Matrix, Vector]:
-    """Return coefficients for every penalty, and the penalties at which they are not optimal.
+    gram: Matrix, linear: Vector, l1: Vector, l2: Vector, first: Vector, positive: bool
+) -> tuple[Matrix, Vector, Vector]:
+    """Return coefficients and rounds for every penalty, and the penalties that did not settle.
 
-    Each round solves for the guessed signs, drops the coefficients that come out with another
-    sign, and adds the columns that pull too hard. A guess that this leaves alone is the optimum.
+    Each round gives every coefficient the sign that it would take if it alone were refitted, and
+    solves for those signs. Signs that a round leaves alone are the optimum's (Hintermüller, Ito
+    and Kunisch, "The primal-dual active set strategy as a semismooth Newton method", 2002).
     """
-    scale, identity = lengths(gram), np.eye(len(gram))
-    gram, linear = gram / scale / scale[:, None], linear / scale
-    prices, ridges = l1[:, None] / scale, l2[:, None] / scale**2
-    rounding = PULL_ROUNDING * np.abs(linear).max()
+    squares = gram.diagonal()
+    scale, diagonal = np.sqrt(squares), slice(None, None, len(gram) + 1)
+    scaled = gram / scale / scale[:, None]
+    rounding = PULL_ROUNDING * np.abs(linear / scale).max() * scale
+    l1, l2 = l1[:, None], l2[:, None]
 
-    def entering(pulls: Matrix, prices: Matrix) -> Matrix:
-        wanting = (pulls if positive else np.abs(pulls)) > prices + rounding
-        return np.where(wanting, np.sign(pulls), 0.0)
+    def signs_from(point: Matrix, l1: Matrix) -> Matrix:
+        alone = linear - point @ gram + squares * point
+        return np.asarray(np.sign(alone) * ((alone if positive else np.abs(alone)) > l1 + rounding))
 
-    coefficients, left = np.zeros(prices.shape), np.arange(len(l1))
-    signs = entering(linear, prices)
-    for _ in range(BATCH_ROUNDS):
-        active, price = np.abs(signs), prices[left]
-        systems = gram * active[:, None] * active[:, :, None]
-        systems += identity * (ridges[left] + (1 - active))[:, None]
-        guess = np.linalg.solve(systems, (linear * active - price * signs)[..., None])[..., 0]
-        coefficients[left] = np.where(active, guess, 0.0)
-        revised = np.where(
-            active, signs * (guess * signs > 0), entering(linear - guess @ gram, price)
-        )
+    coefficients, rounds = np.zeros((len(l1), len(gram))), np.zeros(len(l1), int)
+    signs, left = signs_from(first, l1), np.arange(len(l1))
+    for count in range(1, BATCH_ROUNDS + 1):
+        active = signs != 0
+        systems = scaled * (active[:, None] & active[:, :, None])
+        systems.reshape(len(left), -1)[:, diagonal] = 1 + l2 / squares
+        right = np.where(active, linear - l1 * signs, 0.0) / scale
+        guess = np.linalg.solve(systems, right[..., None])[..., 0] / scale
+        coefficients[left], rounds[left] = np.where(active, guess, 0.0), count
+        # A coefficient that comes out with the wrong sign rests at zero before it takes the other.
+        revised = signs_from(guess, l1)
+        revised[revised * signs < 0] = 0.0
         changed = (revised != signs).any(axis=1)
-        left, signs = left[changed], revised[changed]
+        left = left[changed]
         if not len(left):
             break
-    return coefficients / scale, left
+        signs, l1, l2 = revised[changed], l1[changed], l2[changed]
+    return coefficients, rounds, left
