@@ -18,8 +18,11 @@ from slopewise.sources.source import Rows
 UNSEEN_ROWS = 2
 
 # Where rows are all but certain the loss is straight, and Newton's step has no end. A coefficient
-# is given enough curvature that its own slope would move it by no more than this, in log odds.
+# is given enough curvature that its own slope would move it by no more than this: in log odds,
+# or in multiples of itself once it is large.
 REACH = 4.0
+# Even one without a slope is given this much, so that dividing by it cannot overflow.
+FAINTEST = 1e-60
 
 
 @dataclass(frozen=True)
@@ -51,10 +54,10 @@ class Whole:
         diagonal += _unseen(plain, diagonal)
         return whole
 
-    def restrain(self, plain: Likelihood, slope: Matrix) -> None:
+    def restrain(self, plain: Likelihood, at: Matrix, slope: Matrix) -> None:
         """Raise any curvature that is too slight to hold its coefficient within reach."""
         diagonal = _diagonal(self.matrix, plain)
-        np.maximum(diagonal, _least(plain, slope)[self.columns].T, out=diagonal)
+        np.maximum(diagonal, _least(plain, at, slope)[self.columns].T, out=diagonal)
 
     def penalised(self, plain: Likelihood, ridge: Matrix) -> Matrix:
         """Return the Hessian of a loss plus a ridge."""
@@ -88,9 +91,9 @@ class ByClass:
             diagonals += _unseen(plain, diagonals)
         return cls(grams)
 
-    def restrain(self, plain: Likelihood, slope: Matrix) -> None:
+    def restrain(self, plain: Likelihood, at: Matrix, slope: Matrix) -> None:
         diagonals = np.einsum("kii->ki", self.grams)
-        np.maximum(diagonals, _least(plain, slope @ plain.loss.decoding).T, out=diagonals)
+        np.maximum(diagonals, _least(plain, at, slope @ plain.loss.decoding).T, out=diagonals)
 
     def solver(self, plain: Likelihood, ridge: Matrix) -> Solve:
         solvers = [damped_solver(gram * plain.weight + np.diag(ridge[:, 0])) for gram in self.grams]
@@ -127,8 +130,8 @@ class Diagonal:
         means[0] = 0.0
         return cls(np.maximum(squares - means * sums, 1e-12 * squares) / plain.weight, means)
 
-    def restrain(self, plain: Likelihood, slope: Matrix) -> None:
-        np.maximum(self.own, _least(plain, slope @ plain.loss.decoding), out=self.own)
+    def restrain(self, plain: Likelihood, at: Matrix, slope: Matrix) -> None:
+        np.maximum(self.own, _least(plain, at, slope @ plain.loss.decoding), out=self.own)
 
     def solver(self, plain: Likelihood, ridge: Matrix) -> Solve:
         own, means = self.own * plain.weight + ridge, self.means
@@ -150,7 +153,7 @@ Curvature = Whole | ByClass | Diagonal
 
 def _bends(plain: Likelihood, rows: Rows, coefficients: Matrix) -> Matrix:
     variances = plain.loss.score_variances(rows.X.times(coefficients))
-    return weighted(variances.T, rows.weights).T
+    return np.asarray(weighted(variances.T, rows.weights).T)
 
 
 def _diagonal(hessian: Matrix, plain: Likelihood) -> Matrix:
@@ -159,8 +162,9 @@ def _diagonal(hessian: Matrix, plain: Likelihood) -> Matrix:
     return diagonal
 
 
-def _least(plain: Likelihood, slope: Matrix) -> Matrix:
-    least: Matrix = np.abs(slope) * (plain.scale / (REACH * plain.weight))
+def _least(plain: Likelihood, at: Matrix, slope: Matrix) -> Matrix:
+    size = np.maximum(np.abs(at).max(axis=1, keepdims=True), 1 / plain.scale)
+    least: Matrix = np.maximum(np.abs(slope) / (REACH * plain.weight * size), FAINTEST / size**2)
     return least
 
 
@@ -169,4 +173,4 @@ def _unseen(plain: Likelihood, diagonals: Matrix) -> Vector:
     shares = plain.totals / plain.weight
     floor = UNSEEN_ROWS * (shares * (1 - shares)).mean() / plain.data.source.rows
     floor = floor * plain.scale.T**2
-    return np.where(diagonals > 0, np.minimum(floor, diagonals), floor)
+    return np.asarray(np.where(diagonals > 0, np.minimum(floor, diagonals), floor))

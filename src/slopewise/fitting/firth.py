@@ -41,13 +41,14 @@ def fit_firth(data: Dataset, loss: LogLoss, start: Matrix | None = None) -> Solu
 class _Firth:
     """The penalised loss as a `Problem`."""
 
-    rough = False
+    rough = exact = False
 
     def __init__(self, plain: Likelihood) -> None:
         self.plain, self.shrinkage = plain, plain.shrinkage(Penalty())
         # The inverse information at the last point that had one.
         self._inverse = np.zeros((plain.data.width * plain.loss.outputs,) * 2)
         self._model: QuasiNewton | None = None
+        self.fresh = False
 
     def evaluate(self, coefficients: Matrix) -> Point:
         loss = self.plain.loss
@@ -73,13 +74,17 @@ class _Firth:
         return self.plain.size(point, step, self.shrinkage)
 
     def learn(self, moved: Matrix, bent: Matrix) -> None:
+        self.fresh = False
         if self._model:
             self._model.learn(moved, bent)
 
-    def renew(self, point: Point, passes_left: float) -> bool:
-        if renewing := passes_left > WORTH_A_HESSIAN:
+    def renew(self, point: Point, passes_left: float) -> None:
+        if passes_left > WORTH_A_HESSIAN:
             self._measure(point.coefficients)
-        return renewing
+
+    def restart(self, point: Point) -> None:
+        self._model = None
+        self.evaluate(point.coefficients)
 
     def escape(self, coefficients: Matrix, step: Matrix) -> None:
         return None
@@ -96,6 +101,7 @@ class _Firth:
 
         solve = damped_solver(self.plain.data.source.reduce(hessian))
         self._model = QuasiNewton(solve, self.shrinkage, rough=False)
+        self.fresh = True
         if earlier:
             self._model.inherit(earlier)
         return self._model

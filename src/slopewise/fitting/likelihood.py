@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from slopewise.blocks.block import Matrix, Vector
+from slopewise.blocks.dense import Dense
 from slopewise.fitting.dataset import Dataset, require_finite
 from slopewise.fitting.penalty import Penalty
 from slopewise.losses.logistic import LogLoss
@@ -19,6 +20,9 @@ from slopewise.sources.source import Rows
 TOLERANCE = 1e-8
 SMALL_TOLERANCE = 1e-10
 SMALL_TABLE = 500_000
+
+# A table of so few numbers is copied in less time than a single pass takes.
+COMPACT_TABLE = 100_000
 
 # Enough rows to measure the columns' typical values, which only set the units of the tolerance.
 SCALE_ROWS = 500
@@ -88,8 +92,7 @@ class Likelihood:
         """Return the coefficients that predict each class's share, with `extra` weight in each."""
         coefficients = np.zeros((self.data.width, self.loss.outputs))
         if self.data.intercept:
-            totals = self.totals + extra
-            least = 10 * EMPTY_CLASS_RIDGE * self.weight
+            totals, least = self.totals + extra, 10 * EMPTY_CLASS_RIDGE * self.weight
             coefficients[0] = self.loss.margins_of(np.where(totals, totals, least))
         return coefficients
 
@@ -130,6 +133,18 @@ class Likelihood:
     @cached_property
     def _unit(self) -> Matrix:
         return 1 / self.scale
+
+
+def compact(data: Dataset) -> Dataset:
+    """Return a small dense table as one plain block, as its passes are mostly calls."""
+    source = data.source
+    if source.rows * data.width > COMPACT_TABLE or source.stored < data.width - 1:
+        return data
+    parts = source.reduce(lambda rows: [(rows.X.dense(), rows.y, rows.weights)])
+    blocks, codes, weights = zip(*parts, strict=True)
+    X, y = np.asfortranarray(np.concatenate(blocks)), np.concatenate(codes)
+    rows = Rows(Dense(X), y, None if weights[0] is None else np.concatenate(weights))
+    return Dataset(Memory([rows]), data.intercept, data.shift, known=data.known)
 
 
 def class_weights(data: Dataset, classes: int) -> Vector:

@@ -11,7 +11,7 @@ from slopewise.blocks.mapped import Mapping
 from slopewise.errors import InputError
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.factorise import GRAM_CONDITION, factorise
-from slopewise.fitting.likelihood import SAMPLE_ROWS, Likelihood
+from slopewise.fitting.likelihood import SAMPLE_ROWS, Likelihood, compact
 from slopewise.fitting.logistic_path import head_start, logistic_path, solution_of
 from slopewise.fitting.penalty import Penalty
 from slopewise.fitting.solution import Solution
@@ -51,6 +51,7 @@ def on_independent_columns(
     route: str,
 ) -> Solution:
     """Run a solver on columns that span the design and whose Hessian can be trusted."""
+    data = compact(data)
     before = data.source.passes
     factor = _independent_in_sample(data)
     if factor is None:

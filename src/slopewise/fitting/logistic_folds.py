@@ -6,15 +6,18 @@ from functools import partial
 
 import numpy as np
 
-from slopewise.blocks.block import Block, Matrix
+from slopewise.blocks.block import Block, Matrix, Vector
+from slopewise.errors import InputError
+from slopewise.fitting.centred import pieces
 from slopewise.fitting.dataset import Dataset
-from slopewise.fitting.likelihood import Likelihood
+from slopewise.fitting.likelihood import Likelihood, compact
 from slopewise.fitting.logistic_path import follow
 from slopewise.fitting.penalty import Penalty
 from slopewise.fitting.row_space import row_space
 from slopewise.fitting.solution import Solution
 from slopewise.losses.logistic import LogLoss
 from slopewise.solvers.newton import Point, run, run_together
+from slopewise.sources.memory import Memory
 from slopewise.sources.source import Rows
 from slopewise.sources.threads import own_threads
 
@@ -30,39 +33,56 @@ def fold_paths(
 ) -> tuple[list[Solution], list[list[Solution]]]:
     """Return the path of all the rows, and that of each fold, to the accuracy that scores need.
 
-    `folds[k, i]` multiplies the weight in fold k of the row whose position is i.
+    `folds[k, i]` multiplies the weight in fold k of row i.
     """
     if not any(penalty.l1 for penalty in penalties) and (space := row_space(data)):
         whole, paths = fold_paths(space.data, loss, penalties, folds)
         return list(map(space.restore, whole)), [list(map(space.restore, path)) for path in paths]
+    data = _numbered(compact(data))
     plain = Likelihood.of(data, loss)
     tolerance = plain.tolerance * LOOSENESS
     whole, paths = run(follow(plain, penalties, tolerance), plain.evaluate), []
     for first in range(0, len(folds), FOLDS_AT_ONCE):
         batch = folds[first : first + FOLDS_AT_ONCE]
-        parts = (plain.on(_reweighted(data, fold)) for fold in batch)
+        parts = [plain.on(_reweighted(data, fold)) for fold in batch]
+        if not all(part.weight for part in parts):
+            raise InputError("A fold has no training rows of any weight. Use other folds.")
         searches = [follow(part, penalties, tolerance, whole) for part in parts]
         paths += run_together(searches, partial(_evaluate, plain, batch))
     return whole, paths
 
 
 @own_threads()
-def mean_losses(data: Dataset, loss: LogLoss, coefficients: Matrix, folds: Matrix) -> Matrix:
-    """Return the mean loss of each fit `coefficients[k, j]` on the rows that `folds[k]` counts."""
+def mean_losses(
+    data: Dataset, loss: LogLoss, coefficients: Matrix, folds: Matrix, weights: Vector | None
+) -> Matrix:
+    """Return the mean loss of each fit `coefficients[k, j]` on the rows that `folds[k]` counts.
+
+    `weights` replace the dataset's own, as rows may be fitted with one set and scored with another.
+    """
 
     def totals(rows: Rows) -> Iterator[Matrix]:
-        for fits, weights in zip(coefficients, _weights(rows, folds), strict=True):
-            counted = np.flatnonzero(weights)
+        rows = replace(rows, weights=None if weights is None else weights[rows.positions])
+        for fits, amounts in zip(coefficients, _weights(rows, folds), strict=True):
+            counted = np.flatnonzero(amounts)
             if len(counted):
                 losses, _ = loss.pointwise(_margins(rows.X.take(counted), fits), rows.y[counted])
-                yield np.append(losses @ weights[counted], weights.sum())
+                yield np.append(losses @ amounts[counted], amounts.sum())
             else:
                 yield np.zeros(len(fits) + 1)
 
-    sums = data.source.reduce(lambda rows: np.stack(list(totals(rows))))
+    sums = _numbered(data).source.reduce(lambda rows: np.stack(list(totals(rows))))
     with np.errstate(invalid="ignore"):
         means: Matrix = sums[:, :-1] / sums[:, -1:]
     return means
+
+
+def _numbered(data: Dataset) -> Dataset:
+    """Return the same rows, each with its place among them as its position."""
+    parts = pieces(data)
+    positions = np.split(np.arange(data.source.rows), np.cumsum([len(part) for part in parts]))
+    numbered = [replace(part, positions=at) for part, at in zip(parts, positions, strict=False)]
+    return replace(data, source=Memory(numbered))
 
 
 def _weights(rows: Rows, folds: Matrix) -> Matrix:

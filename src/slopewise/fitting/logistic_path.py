@@ -8,7 +8,7 @@ import numpy as np
 from slopewise.blocks.block import Matrix
 from slopewise.fitting.curvature import Whole
 from slopewise.fitting.dataset import Dataset
-from slopewise.fitting.likelihood import Likelihood
+from slopewise.fitting.likelihood import Likelihood, compact
 from slopewise.fitting.penalty import Penalty
 from slopewise.fitting.row_space import row_space
 from slopewise.fitting.solution import Solution
@@ -25,6 +25,8 @@ SAMPLE_CASES_PER_COLUMN = 2
 
 # Over a shorter scaled move than this, a Newton step lands as near as a guide's move does.
 WORTH_A_JUMP = 1e-2
+# With fewer rows for each coefficient, two folds' Hessians and zeros differ too much to help.
+ALIKE_ROWS = 20
 # Hessians of more coefficients than this take too much room to keep one for every penalty.
 LARGEST_KEPT = 1_500
 
@@ -57,7 +59,7 @@ def logistic_path(
     if not any(penalty.l1 for penalty in penalties) and (space := row_space(data)):
         path = logistic_path(space.data, loss, penalties, tolerance=tolerance)
         return [space.restore(solution) for solution in path]
-    plain = Likelihood.of(data, loss)
+    plain = Likelihood.of(compact(data), loss)
     return run(follow(plain, penalties, tolerance or plain.tolerance, guide, start), plain.evaluate)
 
 
@@ -80,14 +82,14 @@ def follow(
     """Search for each solution of `logistic_path`."""
     steering = Steering(plain, plain.shrinkage(penalties[0]))
     passes, lent = plain.data.source.passes, None
+    alike = plain.data.source.rows >= ALIKE_ROWS * plain.data.width * plain.loss.outputs
+    if not alike and any(penalty.l1 for penalty in penalties):
+        guide = None
     if start is None:
         start = guide[0].coefficients if guide else head_start(plain, steering.shrinkage)
     point = yield start
     path: list[Solution] = []
     for k, penalty in enumerate(penalties):
-        offered = getattr(guide[k], "measured", None) if guide else None
-        steering.penalise(plain.shrinkage(penalty), offered if offered is not lent else None)
-        lent = offered
         if guide and k:
             # Two paths differ by much the same from one penalty to the next.
             ahead = guide[k].coefficients
@@ -95,6 +97,9 @@ def follow(
             if np.abs(move * plain.scale).max() > WORTH_A_JUMP:
                 guess = path[-1].coefficients + move
                 point = yield np.where(guess * ahead > 0, guess, 0.0) if penalty.l1 else guess
+        offered = getattr(guide[k], "measured", None) if guide and alike else None
+        steering.penalise(plain.shrinkage(penalty), point, offered if offered is not lent else None)
+        lent = offered
         descent = yield from search(steering, point, tolerance)
         point, before, passes = descent.last, passes, plain.data.source.passes
         route = "proximal newton" if penalty.l1 else "newton"

@@ -1,6 +1,7 @@
 """Which approximation of the Hessian steers a logistic fit, and when a better one pays."""
 
 import math
+from copy import deepcopy
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -8,8 +9,8 @@ import numpy as np
 
 from slopewise.blocks.block import Indices, Matrix
 from slopewise.fitting.curvature import ByClass, Curvature, Diagonal, Whole
-from slopewise.fitting.likelihood import Likelihood
-from slopewise.fitting.separation import separating
+from slopewise.fitting.likelihood import TOLERANCE, Likelihood
+from slopewise.fitting.separation import separating, separating_the_certain
 from slopewise.solvers.newton import PATIENCE, Point
 from slopewise.solvers.proximal_newton import Proximal
 from slopewise.solvers.quasi_newton import QuasiNewton
@@ -24,6 +25,8 @@ SPARSE_GRAM_WIDTH = 6
 # However short a pass is, it takes as long as multiplying this many numbers.
 PASS_OVERHEAD = 200_000
 
+# A Hessian that costs under this many gradients is cheaper to form than to decide about.
+NEGLIGIBLE = 1.4
 # A fit starts with the best approximation that costs no more gradients than this.
 AFFORDABLE = 15
 # The most gradients that a search still needs once it has an exact Hessian.
@@ -63,13 +66,19 @@ class Steering:
         self._model: QuasiNewton | Proximal | None = None
         # Steps taken since the last measurement, and under the present penalty.
         self._age, self._steps = 0.0, 0
+        self._eager = _whole_cost(plain, plain.data.width) < NEGLIGIBLE
 
-    def penalise(self, shrinkage: Shrinkage, lent: Measured | None = None) -> None:
+    def penalise(self, shrinkage: Shrinkage, point: Point, lent: Measured | None) -> None:
         """Change the penalty, and steer by what a fit to similar rows has `lent`, if anything."""
         before, model = self.shrinkage, self._model
         self.shrinkage, self._steps = shrinkage, 0
-        if lent:
-            self._build(lent, inherit=False)
+        if self._eager:
+            self._model = None
+        elif lent:
+            # Those rows may have lacked a level that these have, and so any curvature in it.
+            borrowed = lent._replace(curvature=deepcopy(lent.curvature))
+            self._restrain(borrowed.curvature, point)
+            self._build(borrowed, inherit=False)
             self._age = math.inf
         elif shrinkage.l1 is None and before.l1 is not None:
             self.measured = self._model = None
@@ -82,7 +91,17 @@ class Steering:
     def rough(self) -> bool:
         return self.measured is not None and self.measured.grade < Grade.SAMPLED
 
+    @property
+    def exact(self) -> bool:
+        return self.measured is not None and self.measured.grade == Grade.EXACT
+
+    @property
+    def fresh(self) -> bool:
+        return not self._age
+
     def step(self, point: Point) -> Matrix:
+        if self._eager and (self._age or self._model is None):
+            return self._measure(point, Grade.EXACT).step(point)
         if self._model is None or self._lacks_columns(point):
             costs = self._costs(point)
             # An exact Hessian far from the optimum steers no better than a sample's.
@@ -96,18 +115,18 @@ class Steering:
 
     def learn(self, moved: Matrix, bent: Matrix) -> None:
         self._age, self._steps = self._age + 1, self._steps + 1
-        if isinstance(self._model, QuasiNewton):
+        if isinstance(self._model, QuasiNewton) and not self._eager:
             self._model.learn(moved, bent)
 
-    def renew(self, point: Point, passes_left: float) -> bool:
-        if self.measured is None or not self._age or passes_left < 4:
-            return False
+    def renew(self, point: Point, passes_left: float) -> None:
+        if self.measured is None or passes_left < 4:
+            return
         present = self.measured.grade
         # A slow step or two may be chance, so a dear Hessian waits for more evidence.
         paying = [
             grade
             for grade, cost in self._costs(point).items()
-            if passes_left > cost + min(cost + 2, FINISH) and self._age >= cost // 4
+            if passes_left > cost + self._finish(grade, cost) and self._age >= cost // 4
         ]
         again = present in paying and (present == Grade.EXACT or self._is_stale(point))
         better = [grade for grade in paying if grade > present]
@@ -115,12 +134,30 @@ class Steering:
             self._measure(point, max(better))
         elif again:
             self._measure(point, present)
-        return not self._age
+
+    def restart(self, point: Point) -> None:
+        self._model = None
+        self._measure(point, max(self._costs(point)))
 
     def escape(self, coefficients: Matrix, step: Matrix) -> Matrix | None:
-        if self.shrinkage.l1 is not None or self.shrinkage.l2.any():
+        if self.shrinkage.binds:
             return None
-        return separating(self.plain.data, self.plain.loss, [coefficients, step], self.plain.scale)
+        data, loss, scale = self.plain.data, self.plain.loss, self.plain.scale
+        found = separating(data, loss, [coefficients, step], scale)
+        if found is None and not self.rough:
+            return separating_the_certain(data, loss, coefficients, scale)
+        return found
+
+    def _finish(self, grade: Grade, cost: float) -> float:
+        """Return how many passes a search is likely to need even after a new measurement."""
+        passes = min(cost + 2, FINISH)
+        if grade != Grade.SAMPLED:
+            return passes
+        # A sample's error, and so the rate, is about the root of its coefficients per row.
+        crowding = (
+            self.plain.data.width * self.plain.loss.outputs / self.plain.sample.data.source.rows
+        )
+        return max(passes, 2 * math.log(TOLERANCE) / math.log(crowding))
 
     def _is_stale(self, point: Point) -> bool:
         if self.measured is None or (self.rough and self._age < self._steps / 3):
@@ -130,27 +167,16 @@ class Steering:
 
     def _costs(self, point: Point) -> dict[Grade, float]:
         """Return the approximations that there is room for, and how many gradients each costs."""
-        data, loss, stride = self.plain.data, self.plain.loss, self.plain.stride
-        rows, stored = data.source.rows, data.source.stored
-        gram_width = DENSE_GRAM_WIDTH if stored >= data.width - 1 else SPARSE_GRAM_WIDTH
-        gradient = (rows * (stored + 4) + PASS_OVERHEAD) * loss.outputs**0.5
-
-        def cost(grams: float, width: int, cubes: int, stride: int = 1) -> float:
-            held = stored * width / data.width
-            forming = grams * rows / stride * (held + 4) * (1 + held / gram_width)
-            return float(1 / stride + (forming + cubes / (3 * DENSE_GRAM_WIDTH)) / gradient)
-
-        pairs, size = loss.classes * (loss.classes - 1) / 2, data.width * loss.outputs
+        plain, loss, width = self.plain, self.plain.loss, self.plain.data.width
         costs = {Grade.DIAGONAL: 2.0 + loss.outputs**0.5}
-        if loss.outputs > 1 and self.shrinkage.l1 is None:
-            cubes = loss.classes * data.width**3
-            if loss.classes * data.width**2 <= LARGEST_HESSIAN**2:
-                costs[Grade.BY_CLASS] = cost(loss.classes, data.width, cubes, stride or 1)
-        if stride and size <= LARGEST_HESSIAN:
-            costs[Grade.SAMPLED] = cost(pairs, data.width, size**3, stride)
-        width = self._working_width(point)
-        if width * loss.outputs <= LARGEST_HESSIAN:
-            costs[Grade.EXACT] = cost(pairs, width, (width * loss.outputs) ** 3)
+        smooth = self.shrinkage.l1 is None
+        if loss.outputs > 1 and smooth and loss.classes * width**2 <= LARGEST_HESSIAN**2:
+            cubes = loss.classes * width**3
+            costs[Grade.BY_CLASS] = _cost(plain, loss.classes, width, cubes, plain.stride or 1)
+        if plain.stride and width * loss.outputs <= LARGEST_HESSIAN:
+            costs[Grade.SAMPLED] = _whole_cost(plain, width, plain.stride)
+        if (working := self._working_width(point)) * loss.outputs <= LARGEST_HESSIAN:
+            costs[Grade.EXACT] = _whole_cost(plain, working)
         return costs
 
     def _working_width(self, point: Point) -> int:
@@ -187,9 +213,17 @@ class Steering:
             curvature = Whole.sampled(plain, at)
         else:
             curvature = (ByClass if grade == Grade.BY_CLASS else Diagonal).of(plain, at)
-        curvature.restrain(plain, self.shrinkage.slope(at, point.gradient))
+        self._restrain(curvature, point)
         self._age = 0
         return self._build(Measured(curvature, grade, at), inherit=grade < Grade.SAMPLED)
+
+    def _restrain(self, curvature: Curvature, point: Point) -> None:
+        at = point.coefficients
+        slope = self.shrinkage.slope(at, point.gradient)
+        if self.shrinkage.l1 is not None:
+            # A coefficient that the penalty holds at zero may be let go by the next step.
+            slope = np.where(at, slope, point.gradient)
+        curvature.restrain(self.plain, at, slope)
 
     def _build(self, measured: Measured, inherit: bool) -> QuasiNewton | Proximal:
         self.measured, earlier = measured, self._model
@@ -202,3 +236,18 @@ class Steering:
         if inherit and isinstance(earlier, QuasiNewton):
             self._model.inherit(earlier)
         return self._model
+
+
+def _whole_cost(plain: Likelihood, width: int, stride: int = 1) -> float:
+    pairs = math.comb(plain.loss.classes, 2)
+    return _cost(plain, pairs, width, (width * plain.loss.outputs) ** 3, stride)
+
+
+def _cost(plain: Likelihood, grams: int, width: int, cubes: int, stride: int) -> float:
+    """Return how many gradients it takes to form some Gram matrices and to factorise them."""
+    rows, stored, whole = plain.data.source.rows, plain.data.source.stored, plain.data.width
+    held = stored * width / whole
+    gram_width = DENSE_GRAM_WIDTH if stored >= whole - 1 else SPARSE_GRAM_WIDTH
+    gram = rows / stride * (held + 4) * (1 + held / gram_width) + PASS_OVERHEAD / 10
+    gradient = (rows * (stored + 4) + PASS_OVERHEAD) * plain.loss.outputs**0.5
+    return float(1 / stride + (grams * gram + cubes / (3 * DENSE_GRAM_WIDTH)) / gradient)

@@ -1,6 +1,7 @@
 """The log loss of two classes, and of many, as functions of margins (log odds)."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, combinations_with_replacement
@@ -83,6 +84,14 @@ class Binomial(_Pointwise):
         """Return how far each row's own class is ahead of its nearest rival."""
         lead: Vector = margins[:, 0] * (2.0 * y - 1.0)
         return lead
+
+    def leads(self, margins: Matrix, y: Indices) -> Matrix:
+        """Return how far each row's own class is ahead of each rival, a row for each rival."""
+        return self.lead(margins, y)[None]
+
+    def contest_gram(self, X: Block, y: Indices, weights: Matrix) -> Matrix:
+        """Return the matrix of Σ weights × leads², as a quadratic form in the coefficients."""
+        return X.gram(weights[0])
 
     def leverage(self, X: Block, margins: Matrix, inverse: Matrix) -> tuple[Vector, Matrix]:
         """Return the leverage of one case in each row, and its derivative in the margins.
@@ -168,10 +177,17 @@ class Multinomial(_Pointwise):
         # diag(p) − ppᵀ is the sum over pairs of classes of pⱼpₖ(eⱼ − eₖ)(eⱼ − eₖ)ᵀ.
         p = self.probabilities(margins).T
         pw = p if weights is None else p * weights
+        return self._over_pairs(X, lambda j, k: p[j] * pw[k])
+
+    def contest_gram(self, X: Block, y: Indices, weights: Matrix) -> Matrix:
+        return self._over_pairs(X, lambda j, k: (y == j) * weights[k] + (y == k) * weights[j])
+
+    def _over_pairs(self, X: Block, weights: Callable[[int, int], Vector]) -> Matrix:
+        """Return the matrix of Σ weights(j, k) (score j − score k)², over rows and pairs."""
         width = X.shape[1]
         by_class = np.zeros((self.classes, self.classes, width, width))
         for j, k in combinations(range(self.classes), 2):
-            gram = X.gram(p[j] * pw[k])
+            gram = X.gram(weights(j, k))
             by_class[j, k] = by_class[k, j] = -gram
             by_class[j, j] += gram
             by_class[k, k] += gram
@@ -181,12 +197,15 @@ class Multinomial(_Pointwise):
         return np.asarray(by_output.reshape(self.outputs * width, -1))
 
     def lead(self, margins: Matrix, y: Indices) -> Vector:
+        lead: Vector = self.leads(margins, y).min(axis=0)
+        return lead
+
+    def leads(self, margins: Matrix, y: Indices) -> Matrix:
         own = y, np.arange(len(y))
         scores = self.coding @ margins.T
-        ahead = scores[own]
-        scores[own] = -np.inf
-        lead: Vector = ahead - scores.max(axis=0)
-        return lead
+        leads: Matrix = scores[own] - scores
+        leads[own] = np.inf
+        return leads
 
     def leverage(self, X: Block, margins: Matrix, inverse: Matrix) -> tuple[Vector, Matrix]:
         p = self.probabilities(margins).T

@@ -24,6 +24,10 @@ MOST_STEPS = 10_000
 SUFFICIENT_DECREASE = 1e-4
 # Two values of the loss closer than this share may differ by rounding alone.
 VALUE_ROUNDING = 1e-12
+# A step that promises no more than this many such roundings has nothing left to gain.
+FLAT = 100
+# After this many of those, a search is only wandering among equally good points.
+MOST_IDLE = 30
 # Exact steps this short that no longer shrink are made of the gradient's rounding.
 STEP_ROUNDING = 1e-7
 # No quadratic model holds over a longer step than this.
@@ -60,6 +64,14 @@ class Problem(Protocol):
     def rough(self) -> bool:
         """Whether the model lacks whole parts of the Hessian, so that steps understate errors."""
 
+    @property
+    def exact(self) -> bool:
+        """Whether the model was the true Hessian's when it was built."""
+
+    @property
+    def fresh(self) -> bool:
+        """Whether the model was built at the present point."""
+
     def step(self, point: Point) -> Matrix:
         """Return the step to the minimum of the model plus the penalty."""
 
@@ -69,8 +81,11 @@ class Problem(Protocol):
     def learn(self, moved: Matrix, bent: Matrix) -> None:
         """Take note that a step changed the loss's gradient by `bent`."""
 
-    def renew(self, point: Point, passes_left: float) -> bool:
-        """Build a new model if that beats the passes that this one needs, and say if it did."""
+    def renew(self, point: Point, passes_left: float) -> None:
+        """Build a new model, if that beats the passes that this one needs."""
+
+    def restart(self, point: Point) -> None:
+        """Build the best model that there is room for, as this one's step led nowhere."""
 
     def escape(self, coefficients: Matrix, step: Matrix) -> Matrix | None:
         """Return a direction along which the function falls for ever, if these reveal one."""
@@ -122,80 +137,91 @@ def run_together(
 def search(problem: Problem, point: Point, tolerance: float) -> Search[Descent]:
     """Search from a point already evaluated, which costs no pass if it is near enough."""
     sizes: list[float] = []
-    hessians, stuck = 0, False
+    hessians, idle, restarted = 0, 0, False
     for steps in range(1, MOST_STEPS + 1):
-        step = problem.step(point)
-        size = problem.size(point, step)
-        rate = _rate(sizes, size, problem.rough)
-        left = _error_left(size, max(rate, BEST_RATE) if sizes else 1.0, problem.rough)
-        passes_left = math.inf if stuck else _passes_left(size, rate, tolerance)
-        fresh = left > tolerance and problem.renew(point, passes_left)
-        if fresh:
-            step = problem.step(point)
-            size = problem.size(point, step)
-            rate = _rate(sizes, size, problem.rough) if sizes else 1.0
-            left = _error_left(size, rate, problem.rough)
-            hessians += not problem.rough
-        stalled = fresh and rate > 0.5 and bool(sizes)
-        if left <= tolerance or (stalled and not problem.rough and size < STEP_ROUNDING):
+        step, size, rate, left = _proposal(problem, point, sizes)
+        if left > tolerance and not problem.fresh:
+            problem.renew(point, _passes(size, rate, tolerance))
+            if problem.fresh:
+                step, size, rate, left = _proposal(problem, point, sizes)
+        whole, exact = problem.fresh and not problem.rough, problem.fresh and problem.exact
+        stalled = problem.fresh and rate > 0.5
+        if left <= tolerance or (stalled and whole and size < STEP_ROUNDING):
             return Descent(point.coefficients + step, min(left, size), True, steps, point)
         if stalled and steps > PATIENCE:
             escape = problem.escape(point.coefficients, step)
             if escape is not None:
                 return Descent(point.coefficients, math.inf, False, steps, point, escape)
-        if hessians > MOST_HESSIANS:
+        if (hessians := hessians + whole) > MOST_HESSIANS:
             break
-        reached = yield from _line_search(
-            problem.shrinkage, point, step, min(1, LONGEST_STEP / size)
-        )
-        if reached is None and (stuck or (fresh and not problem.rough)):
-            return Descent(point.coefficients, size, size < STEP_ROUNDING, steps, point)
-        stuck = reached is None
-        if reached is not None:
+        reached, flat = yield from _line_search(problem, point, step, min(1, LONGEST_STEP / size))
+        level = flat and exact and problem.size(point, 0 * step) < STEP_ROUNDING
+        if (idle := idle + level) > MOST_IDLE or (reached is None and (exact or restarted)):
+            # A penalty makes sure of an optimum, and no point can be told to be any nearer it.
+            converged = size < STEP_ROUNDING or (level and problem.shrinkage.binds)
+            escape = None if converged else problem.escape(point.coefficients, step)
+            return Descent(point.coefficients, size, converged, steps, point, escape)
+        restarted = reached is None
+        if reached is None:
+            problem.restart(point)
+        else:
             moved = reached.coefficients - point.coefficients
             problem.learn(moved, reached.gradient - point.gradient)
             point = reached
-            sizes.append(size)
+            # A step that overshot by far must not make the next one look short.
+            sizes.append(min(size, 1.0))
     return Descent(point.coefficients, size, False, steps, point)
 
 
-def _rate(sizes: list[float], size: float, rough: bool) -> float:
-    """Return by what factor steps are shrinking. For a first step, Newton's is its own size."""
-    window = min(len(sizes), ROUGH_WINDOW if rough else 1)
-    return float((size / sizes[-window]) ** (1 / window)) if window else size
+def _proposal(
+    problem: Problem, point: Point, sizes: list[float]
+) -> tuple[Matrix, float, float, float]:
+    """Return a step, its size, the factor by which steps shrink, and the error left after it."""
+    step = problem.step(point)
+    size = problem.size(point, step)
+    window = min(len(sizes), ROUGH_WINDOW if problem.rough else 1)
+    # With no earlier step to go by, Newton's steps shrink by about their own size.
+    rate = float((size / sizes[-window]) ** (1 / window)) if window else size
+    if problem.rough:
+        return step, size, rate, size / max(1 - rate if window else 0.0, 1 / MOST_STEPS)
+    # An exact step doubles the digits. Any other gains about as many as the last one did.
+    exact = problem.fresh and problem.exact
+    gain = max(rate * rate, min(rate, size)) if exact else max(rate, BEST_RATE)
+    return step, size, rate, size * min(1.0, 3 * gain) if window else size
 
 
-def _error_left(size: float, rate: float, rough: bool) -> float:
-    """Return how far the optimum will be after a step of this size."""
-    if not rough:
-        return size * min(1.0, 3 * rate)
-    return size / max(1 - rate, 1 / MOST_STEPS)
-
-
-def _passes_left(size: float, rate: float, tolerance: float) -> float:
+def _passes(size: float, rate: float, tolerance: float) -> float:
+    """Return how many more passes steps that shrink at this rate will need."""
     if rate >= 1:
         return math.inf
     return math.log(tolerance / size) / math.log(rate) if size > tolerance else 0.0
 
 
 def _line_search(
-    shrinkage: Shrinkage, point: Point, step: Matrix, longest: float
-) -> Search[Point | None]:
-    """Return the first of ever shorter steps that lowers the objective enough, if one does."""
-    slope = float(np.vdot(point.gradient, step)) + shrinkage.rise(point.coefficients, step)
+    problem: Problem, point: Point, step: Matrix, longest: float
+) -> Search[tuple[Point | None, bool]]:
+    """Return the first of ever shorter steps that lowers the objective enough, if one does.
+
+    Also say whether the objective is flat to rounding along the step.
+    """
+    shrinkage, here = problem.shrinkage, point.coefficients
+    rounding = VALUE_ROUNDING * (abs(point.value) - shrinkage.rise(here, -here))
+    slope = float(np.vdot(point.gradient, step)) + shrinkage.rise(here, step)
     slope -= float(np.vdot(shrinkage.l2 * step, step)) / 2
-    length = longest
-    while slope < 0 and length > 1e-12 * longest:
+    flat = abs(slope) <= FLAT * rounding
+    # Shortening a Newton step that promised only rounding would be searching through noise.
+    length, shortest = longest, 0.5 if abs(slope) <= rounding and problem.exact else 1e-12
+    while slope < 0 and length > shortest * longest:
         move = length * step
-        trial = yield point.coefficients + move
-        penalty = shrinkage.rise(point.coefficients, move)
+        trial = yield here + move
+        penalty = shrinkage.rise(here, move)
         rise = trial.value - point.value + penalty
-        if abs(rise) <= VALUE_ROUNDING * abs(point.value):
+        if abs(rise) <= rounding:
             # Gradients still tell the two points apart when their values no longer can.
             rise = float(np.vdot(point.gradient + trial.gradient, move)) / 2 + penalty
         if rise <= SUFFICIENT_DECREASE * length * slope:
-            return trial
+            return trial, flat
         # The lowest point of the parabola through what is known, kept within safe bounds.
         vertex = -slope * length / (2 * (rise - slope * length))
         length *= min(0.5, vertex) if vertex > 0.1 else 0.1
-    return None
+    return None, flat

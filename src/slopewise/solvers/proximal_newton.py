@@ -7,6 +7,9 @@ from slopewise.solvers.active_set import ActiveSet
 from slopewise.solvers.newton import Point
 from slopewise.solvers.shrinkage import Shrinkage
 
+# An approximate Hessian may be flat where the gradient is not. This much keeps the model bounded.
+DAMPING = 1e-12
+
 
 class Proximal:
     """`hessian` is that of the loss plus the ridge in some `columns`, listed output by output.
@@ -16,6 +19,7 @@ class Proximal:
 
     def __init__(self, hessian: Matrix, columns: Indices, shrinkage: Shrinkage) -> None:
         self.shrinkage = shrinkage
+        hessian.flat[:: len(hessian) + 1] *= 1 + DAMPING
         self._hessian, self._columns = hessian, columns
         self._search: ActiveSet | None = None
 

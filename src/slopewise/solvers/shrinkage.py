@@ -14,6 +14,11 @@ class Shrinkage:
     l2: Matrix
     l1: Matrix | None = None
 
+    @property
+    def binds(self) -> bool:
+        """Whether there is any penalty at all."""
+        return self.l1 is not None or bool(self.l2.any())
+
     def slope(self, coefficients: Matrix, gradient: Matrix) -> Matrix:
         """Return the shortest subgradient of a loss plus this penalty: zero at the optimum."""
         slope: Matrix = gradient + self.l2 * coefficients
