@@ -195,3 +195,10 @@ def test_wide_data_is_tuned_as_each_fold_would_be_fitted():
     model = tuned(Cs=[0.1, 10], cv=KFold(3)).fit(X, y)
     alone = LogisticRegression(C=10).fit(X[10:], y[10:])
     assert model.coefs_paths_[0, 0, 1, :, :-1] == pytest.approx(alone.coef_, abs=1e-7)
+
+
+@pytest.mark.parametrize("l1_ratio", [0.0, 1.0])
+def test_an_infinite_c_can_be_among_those_tried(l1_ratio):
+    X, y = draw(3)
+    model = tuned(Cs=[1e-3, np.inf], l1_ratios=[l1_ratio]).fit(X, y)
+    assert model.coef_ == pytest.approx(LogisticRegression(C=np.inf).fit(X, y).coef_)

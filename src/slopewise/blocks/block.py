@@ -36,7 +36,10 @@ class Block(Protocol):
         """Return Xᵀ W X, for weights that are not negative."""
 
     def squares(self, weights: Vector | None = None) -> Vector:
-        """Return the diagonal of Xᵀ W X, which is all that very many columns have room for."""
+        """Return the diagonal of Xᵀ W X, which is all that very many columns have room for.
+
+        Several rows of weights give a row for each.
+        """
 
     def nonzeros(self) -> Vector:
         """Return how many entries of each column are not zero."""

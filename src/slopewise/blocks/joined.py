@@ -50,7 +50,7 @@ class Joined:
         return gram
 
     def squares(self, weights: Vector | None = None) -> Vector:
-        return np.concatenate([self.left.squares(weights), self.right.squares(weights)])
+        return np.concatenate([self.left.squares(weights), self.right.squares(weights)], axis=-1)
 
     def nonzeros(self) -> Vector:
         return np.concatenate([self.left.nonzeros(), self.right.nonzeros()])
@@ -97,7 +97,7 @@ class Ones:
         return np.full((1, 1), float(self.rows if weights is None else weights.sum()))
 
     def squares(self, weights: Vector | None = None) -> Vector:
-        return self.gram(weights).ravel()
+        return np.asarray([float(self.rows)] if weights is None else weights.sum(-1, keepdims=True))
 
     def nonzeros(self) -> Vector:
         return self.squares()

@@ -83,6 +83,8 @@ class Mapped:
         return self.mapping.gather_both(self.base.gram(weights))
 
     def squares(self, weights: Vector | None = None) -> Vector:
+        if weights is not None and weights.ndim > 1:
+            return np.stack([self.squares(each) for each in weights])
         return self.gram(weights).diagonal()
 
     def nonzeros(self) -> Vector:

@@ -44,7 +44,7 @@ class Sparse:
         # An entry may be stored as several parts, whose squares do not add up to its own.
         parts = X.data**2, X.indices, X.indptr
         squared = csr_array(parts, shape=X.shape) if X.has_canonical_format else X * X
-        return np.asarray(squared.T @ (np.ones(X.shape[0]) if weights is None else weights))
+        return np.asarray(squared.T @ (np.ones(X.shape[0]) if weights is None else weights.T)).T
 
     def nonzeros(self) -> Vector:
         return np.bincount(self.matrix.indices, self.matrix.data != 0, self.shape[1])

@@ -27,6 +27,9 @@ from slopewise.estimators.classifier import (
 from slopewise.estimators.logistic import LogisticRegression
 from slopewise.fitting.logistic_folds import fold_paths, mean_losses
 
+# Folds take an infinite C as this, which keeps their fits finite and unique, so that they score.
+LARGEST_C = 1e12
+
 Splits = list[tuple[Indices, Indices]]
 
 
@@ -142,8 +145,9 @@ class LogisticRegressionCV(Classifier):
         paths, scores, steps = (np.stack(table, axis=1) for table in tables)
         if self.refit:
             (r,), (c,) = _best(_mean_over_folds(scores)[None])
-            loss = loss_for(len(self.classes_), ratios[r])
-            solution = fit_once(data, loss, penalty_of(self.Cs_[c], ratios[r]), starts[r][c])
+            penalty = penalty_of(self.Cs_[c], ratios[r])
+            loss = loss_for(len(self.classes_), penalty.l1)
+            solution = fit_once(data, loss, penalty, starts[r][c] if any(penalty) else None)
             self._keep(by_class(data, loss, solution))
             base.warn_of_aliases(self, data, solution)
             self._warn(data, solution)
@@ -212,7 +216,7 @@ class LogisticRegressionCV(Classifier):
     ) -> tuple[Matrix, Matrix, Matrix, Matrix]:
         """Return the fits of all the rows; then each fold's fits, scores and steps, for each C."""
         data, loss = training.data, loss_for(len(self.classes_), ratio)
-        distinct, places = np.unique(self.Cs_, return_inverse=True)
+        distinct, places = np.unique(self.Cs_.clip(max=LARGEST_C), return_inverse=True)
         trains, tests = (_counts(side, len(training.codes)) for side in zip(*splits, strict=True))
         whole, folds = fold_paths(data, loss, [penalty_of(C, ratio) for C in distinct], trains)
         if short := sum(not fit.converged for fold in folds for fit in fold):

@@ -91,6 +91,17 @@ class ByClass:
             diagonals += _unseen(plain, diagonals)
         return cls(grams)
 
+    @classmethod
+    def pooled(cls, plain: Likelihood, coefficients: Matrix) -> "ByClass":
+        """Measure one Gram matrix, and give each class its share of it."""
+
+        def summarise(rows: Rows) -> tuple[Matrix, Vector]:
+            bends = _bends(plain, rows, coefficients)
+            return rows.X.gram(bends.sum(axis=0)), bends.sum(axis=1)
+
+        gram, totals = plain.data.source.reduce(summarise)
+        return cls(np.multiply.outer(totals / (totals.sum() or 1.0) / plain.weight, gram))
+
     def restrain(self, plain: Likelihood, at: Matrix, slope: Matrix) -> None:
         diagonals = np.einsum("kii->ki", self.grams)
         np.maximum(diagonals, _least(plain, at, slope @ plain.loss.decoding).T, out=diagonals)
@@ -120,8 +131,7 @@ class Diagonal:
 
         def summarise(rows: Rows) -> tuple[Matrix, Matrix]:
             bends = _bends(plain, rows, coefficients)
-            squares = np.stack([rows.X.squares(bend) for bend in bends], axis=1)
-            return squares, rows.X.transposed_times(bends.T)
+            return rows.X.squares(bends).T, rows.X.transposed_times(bends.T)
 
         squares, sums = plain.data.source.reduce(summarise)
         require_finite(squares)

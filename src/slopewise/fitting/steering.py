@@ -1,6 +1,7 @@
 """Which approximation of the Hessian steers a logistic fit, and when a better one pays."""
 
 import math
+from collections.abc import Callable
 from copy import deepcopy
 from enum import IntEnum
 from typing import NamedTuple
@@ -44,9 +45,18 @@ class Grade(IntEnum):
     """Approximations, from the cheapest to the best."""
 
     DIAGONAL = 0
-    BY_CLASS = 1
-    SAMPLED = 2
-    EXACT = 3
+    POOLED = 1
+    BY_CLASS = 2
+    SAMPLED = 3
+    EXACT = 4
+
+
+MEASURES: dict[Grade, Callable[[Likelihood, Matrix], Curvature]] = {
+    Grade.DIAGONAL: Diagonal.of,
+    Grade.POOLED: ByClass.pooled,
+    Grade.BY_CLASS: ByClass.of,
+    Grade.SAMPLED: Whole.sampled,
+}
 
 
 class Measured(NamedTuple):
@@ -172,6 +182,7 @@ class Steering:
         smooth = self.shrinkage.l1 is None
         if loss.outputs > 1 and smooth and loss.classes * width**2 <= LARGEST_HESSIAN**2:
             cubes = loss.classes * width**3
+            costs[Grade.POOLED] = _cost(plain, 1, width, cubes, 1)
             costs[Grade.BY_CLASS] = _cost(plain, loss.classes, width, cubes, plain.stride or 1)
         if plain.stride and width * loss.outputs <= LARGEST_HESSIAN:
             costs[Grade.SAMPLED] = _whole_cost(plain, width, plain.stride)
@@ -209,10 +220,8 @@ class Steering:
         curvature: Curvature
         if grade == Grade.EXACT:
             curvature = Whole.of(plain, at, self._working_columns(point))
-        elif grade == Grade.SAMPLED:
-            curvature = Whole.sampled(plain, at)
         else:
-            curvature = (ByClass if grade == Grade.BY_CLASS else Diagonal).of(plain, at)
+            curvature = MEASURES[grade](plain, at)
         self._restrain(curvature, point)
         self._age = 0
         return self._build(Measured(curvature, grade, at), inherit=grade < Grade.SAMPLED)
