@@ -77,14 +77,24 @@ def test_limits_come_back_after_a_fit_that_fails():
         assert limits() == {3}
 
 
-def test_the_last_of_overlapping_fits_restores_the_limits():
-    first, second = own_threads(), own_threads()
-    with threadpool_limits(3):
-        assert (first.__enter__(), second.__enter__()) == (3, 3)
+def test_the_last_of_overlapping_fits_restores_the_limits_from_whichever_thread():
+    first, second, before = own_threads(), own_threads(), limits()
+    with ThreadPoolExecutor(1) as other:
+        assert first.__enter__() == other.submit(second.__enter__).result() == min(before)
         first.__exit__(None, None, None)
         assert limits() == {1}
-        second.__exit__(None, None, None)
-        assert limits() == {3}
+        other.submit(second.__exit__, None, None, None).result()
+    assert limits() == before
+
+
+def test_a_limit_set_by_one_thread_binds_a_fit_on_another():
+    def threads_in_use():
+        with own_threads() as threads:
+            return threads * max(limits())
+
+    with threadpool_limits(2), ThreadPoolExecutor(1) as other:
+        assert other.submit(threads_in_use).result() == 2
+        assert limits() == {2}
 
 
 def test_fits_from_several_threads_at_once_agree_with_fits_made_alone():

@@ -19,6 +19,7 @@ class _Hold:
     def __init__(self) -> None:
         self._libraries = ThreadpoolController().select(user_api="blas").lib_controllers
         self._allowed: list[int] = []
+        self._threads = 1
         self._holders = 0
         self._lock = threading.Lock()
 
@@ -27,8 +28,11 @@ class _Hold:
             if not self._holders:
                 self._allowed = [library.num_threads for library in self._libraries]
                 self._limit([1] * len(self._libraries))
+                # If another thread owns the limit, BLAS keeps its threads and we add none.
+                held = all(library.num_threads == 1 for library in self._libraries)
+                self._threads = min(self._allowed, default=1) if held else 1
             self._holders += 1
-            return min(self._allowed, default=1)
+            return self._threads
 
     def leave(self) -> None:
         with self._lock:
@@ -43,6 +47,10 @@ class _Hold:
     def _limit(self, counts: list[int]) -> None:
         for library, count in zip(self._libraries, counts, strict=True):
             library.set_num_threads(count)
+            # OpenBLAS's controller obeys only the thread that last set it, until that one lets
+            # go, and the fit that restores the limit may be on another.
+            if hasattr(library, "clear_controlling_thread"):
+                library.clear_controlling_thread()
 
 
 _hold = _Hold()
