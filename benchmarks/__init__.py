@@ -1,0 +1,1 @@
+"""Slopewise timed beside its peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,1 @@
+"""What is timed, in jobs that each have a target."""

@@ -1,0 +1,1 @@
+"""The same work as users of other tools would write it."""
