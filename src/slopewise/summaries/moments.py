@@ -45,6 +45,11 @@ class Moments(NamedTuple):
         return mean
 
     @property
+    def target_scatter(self) -> float:
+        """The first target's weighted sum of squares about its mean, given an intercept."""
+        return max(float(self.yy[0] - self.xy[0, 0] ** 2 / self.weight), 0.0)
+
+    @property
     def variance(self) -> Vector:
         """Each column's variance (over the total weight), given an intercept as for `mean`."""
         square = self.xx.diagonal() / self.weight

@@ -1,0 +1,268 @@
+"""The metrics as functions of arrays."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit
+
+from slopewise.blocks.block import Indices, Matrix, Vector
+from slopewise.errors import InputError
+from slopewise.losses.logistic import Binomial, Multinomial
+from slopewise.metrics.ranking import Ranking
+from slopewise.metrics.scores import Errors, Verdicts, ratio
+
+
+def sigmoid(logits: ArrayLike) -> Vector:
+    """Return 1 / (1 + exp(−logits)), without overflow.
+
+    Examples
+    --------
+    >>> sigmoid([-1000, 0, 1000]).tolist()
+    [0.0, 0.5, 1.0]
+    """
+    return expit(np.asarray(logits, dtype=np.float64))  # type: ignore[no-any-return]
+
+
+def rmse(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    """Return the root of the mean squared error.
+
+    Examples
+    --------
+    >>> rmse([1, 2], [4, 5])
+    3.0
+    """
+    return _errors(y, predicted, sample_weight)["rmse"]
+
+
+def mae(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    """Return the mean absolute error.
+
+    Examples
+    --------
+    >>> mae([1, 2], [2, 5])
+    2.0
+    """
+    return _errors(y, predicted, sample_weight)["mae"]
+
+
+def r2(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    """Return the share of y's variance that is predicted, or NaN if y is constant.
+
+    Examples
+    --------
+    >>> r2([0, 2, 4], [1, 2, 3])
+    0.75
+    """
+    return _errors(y, predicted, sample_weight)["r2"]
+
+
+def log_loss(y: ArrayLike, probability: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    """Return the mean of −log(the probability given to the true class), without clipping.
+
+    `probability` is that of the second class in sorted order, or has a column for each class.
+
+    Examples
+    --------
+    >>> round(log_loss(["no", "yes"], [0.5, 0.5]), 4)
+    0.6931
+    """
+    return _verdicts(y, _logs(probability), sample_weight)["log_loss"]
+
+
+def log_loss_from_logits(
+    y: ArrayLike, logits: ArrayLike, sample_weight: ArrayLike | None = None
+) -> float:
+    """Return the log loss from log odds, or from a score for each class. It never overflows.
+
+    Examples
+    --------
+    >>> round(log_loss_from_logits([1, 0, 1], [500, -500, 0]), 4)
+    0.231
+    """
+    margins = _numbers(logits, "logits")
+    margins = margins.reshape(len(margins), -1)
+    loss = Binomial() if margins.shape[1] == 1 else Multinomial(np.eye(margins.shape[1]))
+    return _verdicts(y, loss.log_probabilities(margins), sample_weight)["log_loss"]
+
+
+def brier(y: ArrayLike, probability: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    """Return the mean squared error of probabilities, given as for `log_loss`.
+
+    Examples
+    --------
+    >>> brier([0, 1], [0.5, 0.5])
+    0.25
+    """
+    return _verdicts(y, _logs(probability), sample_weight)["brier"]
+
+
+def auc(y: ArrayLike, score: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    """Return the chance that a case of the second class outscores one of the first.
+
+    With a column of scores for each class, it is the average of each class against the rest.
+
+    Examples
+    --------
+    >>> auc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    0.75
+    """
+    sums = _ranked(y, score, sample_weight)
+    return float(ratio(sums[:, 0], sums[:, 1]).mean())
+
+
+def average_precision(
+    y: ArrayLike, score: ArrayLike, sample_weight: ArrayLike | None = None
+) -> float:
+    """Return the precision at each positive case's score, averaged. Scores are as for `auc`.
+
+    Examples
+    --------
+    >>> average_precision([0, 1], [0.9, 0.1])
+    0.5
+    """
+    sums = _ranked(y, score, sample_weight)
+    return float(ratio(sums[:, 2], sums[:, 3]).mean())
+
+
+def confusion_matrix(
+    y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = None
+) -> Matrix:
+    """Count cases by true class (rows) and predicted class (columns), both in sorted order.
+
+    Examples
+    --------
+    >>> confusion_matrix([0, 1, 1], [0, 0, 1]).tolist()
+    [[1, 0], [1, 1]]
+    """
+    weights = _weights(y, predicted, sample_weight)
+    codes, classes = _codes(np.concatenate([_flat(y), _flat(predicted)]))
+    cells = codes[: len(weights)] * classes + codes[len(weights) :]
+    counts = np.bincount(cells, None if sample_weight is None else weights, classes**2)
+    return counts.reshape(classes, classes)
+
+
+def accuracy(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    """Return the share of cases whose class is predicted.
+
+    Examples
+    --------
+    >>> accuracy(["a", "b"], ["a", "a"])
+    0.5
+    """
+    return _choices(y, predicted, sample_weight)["accuracy"]
+
+
+def precision(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    """Return the share of predicted positives that are right, or NaN if there are none.
+
+    Here and in `recall` and `f1`, the second of two classes in sorted order is the positive
+    one. With more classes, the result is the average over them.
+
+    Examples
+    --------
+    >>> precision([0, 1, 1], [1, 1, 0])
+    0.5
+    """
+    return _choices(y, predicted, sample_weight)["precision"]
+
+
+def recall(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    """Return the share of positives that are found.
+
+    Examples
+    --------
+    >>> recall([0, 1, 1], [0, 1, 0])
+    0.5
+    """
+    return _choices(y, predicted, sample_weight)["recall"]
+
+
+def f1(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    """Return the harmonic mean of precision and recall.
+
+    Examples
+    --------
+    >>> f1([0, 1, 1], [1, 1, 1])
+    0.8
+    """
+    return _choices(y, predicted, sample_weight)["f1"]
+
+
+def _errors(y: Any, predicted: Any, sample_weight: Any) -> dict[str, float]:
+    weights = _weights(y, predicted, sample_weight)
+    actual, predicted = _numbers(_flat(y), "y"), _numbers(_flat(predicted), "the predictions")
+    return Errors.of(actual, predicted, weights).metrics()
+
+
+def _verdicts(y: Any, log_p: Matrix, sample_weight: Any) -> dict[str, float]:
+    weights = _weights(y, log_p, sample_weight)
+    codes, counted = _codes(y, log_p.shape[1])[0], weights > 0
+    codes, log_p, weights = codes[counted], log_p[counted], weights[counted]
+    return Verdicts.of(codes, log_p, codes, weights).metrics()
+
+
+def _choices(y: Any, predicted: Any, sample_weight: Any) -> dict[str, float]:
+    confusion = confusion_matrix(y, predicted, sample_weight)
+    judged = len(confusion) if len(confusion) > 2 else 1
+    return Verdicts(0.0, 0.0, confusion, (), np.zeros((judged, 4))).metrics()
+
+
+def _ranked(y: Any, score: Any, sample_weight: Any) -> Matrix:
+    weights = _weights(y, score, sample_weight)
+    scores = _numbers(score, "the scores").reshape(len(weights), -1)
+    codes, classes = _codes(y, max(2, scores.shape[1]))
+    judged = [(scores[:, -1], 1)] if classes == 2 else zip(scores.T, range(classes), strict=True)
+    return np.array([Ranking.of(each, codes == k, weights).sums() for each, k in judged])
+
+
+def _logs(probability: Any) -> Matrix:
+    p = _numbers(probability, "the probabilities")
+    if p.min() < 0 or p.max() > 1:
+        raise InputError("Probabilities lie from 0 to 1. For log odds, apply sigmoid first.")
+    p = p.reshape(len(p), -1)
+    with np.errstate(divide="ignore"):
+        return np.log(p) if p.shape[1] > 1 else np.hstack([np.log1p(-p), np.log(p)])
+
+
+def _codes(labels: Any, classes: int | None = None) -> tuple[Indices, int]:
+    """Number the classes in sorted order. Labels 0, 1, ... stay so if some are absent."""
+    labels = _flat(labels)
+    if (labels != labels).any():
+        raise InputError("The labels contain NaN. Drop those rows first.")
+    names, codes = np.unique(labels, return_inverse=True)
+    count = classes or max(2, len(names))
+    if len(names) < count and set(names.tolist()) <= set(range(count)):
+        return labels.astype(np.intp), count
+    if classes and len(names) != classes:
+        raise InputError(
+            f"y has {len(names)} classes, but the predictions are for {classes}. "
+            "Pass a column for each class, or number the classes from 0."
+        )
+    return codes, len(names)
+
+
+def _flat(values: Any) -> Vector:
+    array = np.asarray(values)
+    if array.size != len(array):
+        raise InputError(f"Expected one value for each row, not an array of shape {array.shape}.")
+    return array.ravel()
+
+
+def _numbers(values: Any, name: str) -> Matrix:
+    numbers = np.asarray(values, dtype=np.float64)
+    if not (numbers.size and np.isfinite(numbers).all()):
+        raise InputError(f"Expected finite numbers for {name}. Drop rows with NaN or infinity.")
+    return numbers
+
+
+def _weights(y: Any, predicted: Any, sample_weight: Any) -> Vector:
+    weights = np.ones(len(y)) if sample_weight is None else _numbers(sample_weight, "the weights")
+    if not 0 < len(y) == len(predicted) == len(weights):
+        raise InputError(
+            f"y has {len(y):,} rows, the predictions {len(predicted):,} and the weights "
+            f"{len(weights):,}. Pass one of each for every row."
+        )
+    if weights.min() < 0 or not weights.any():
+        raise InputError("Weights must not be negative or all zero.")
+    return weights
