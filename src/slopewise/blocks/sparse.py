@@ -1,9 +1,12 @@
 """Columns held as a compressed sparse row matrix."""
 
+from functools import reduce
+
 import numpy as np
 from scipy.sparse import csr_array
 
 from slopewise.blocks.block import Indices, Matrix, Vector
+from slopewise.blocks.dense import SHIFT_SAMPLE, choose_shift
 
 # The most numbers that a row-by-row product may hold at once.
 SCRATCH = 2_000_000
@@ -57,3 +60,25 @@ class Sparse:
 
     def dense(self) -> Matrix:
         return np.asarray(self.matrix.toarray())
+
+
+def shift_full_columns(matrix: csr_array, weights: Vector | None) -> tuple[csr_array, Vector]:
+    """Return the matrix less a shift as `choose_shift` finds it, and the shift.
+
+    Only a column that is stored in every row can lie far from zero for its spread, so the matrix
+    stays as sparse as it was.
+    """
+    rows, width = matrix.shape
+    shift = np.zeros(width)
+    # Most matrices are ruled out by a few rows, without a look at the rest.
+    probes = np.split(matrix.indices, matrix.indptr[1 : min(rows, 8) + 1])[:-1]
+    full = reduce(np.intersect1d, probes)
+    if len(full) and matrix.has_canonical_format:
+        full = full[np.bincount(matrix.indices, minlength=width)[full] == rows]
+        counted = np.arange(rows) if weights is None else np.flatnonzero(weights)
+        sample = matrix[counted[:: len(counted) // SHIFT_SAMPLE + 1]]
+        shift[full] = choose_shift(sample[:, full].toarray())
+    if not shift.any():
+        return matrix, shift
+    entries = matrix.data - shift[matrix.indices]
+    return csr_array((entries, matrix.indices, matrix.indptr), shape=matrix.shape), shift

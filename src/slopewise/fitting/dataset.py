@@ -10,7 +10,7 @@ from slopewise.blocks.block import Block, Matrix, Vector
 from slopewise.blocks.dense import Dense, choose_shift
 from slopewise.blocks.joined import with_intercept
 from slopewise.blocks.mapped import Mapped, Mapping
-from slopewise.blocks.sparse import Sparse
+from slopewise.blocks.sparse import Sparse, shift_full_columns
 from slopewise.errors import NotFiniteError
 from slopewise.sources.memory import Memory, cut
 from slopewise.sources.source import Rows, Source
@@ -44,7 +44,10 @@ class Dataset:
             y = Dense(y, target_shift).dense()
         if sparse.issparse(X):
             # Slicing a sparse matrix copies it, so it is cut once rather than in every pass.
-            whole = Sparse(sparse.csr_array(X, dtype=np.float64))
+            matrix = sparse.csr_array(X, dtype=np.float64)
+            if intercept:
+                matrix, shift = shift_full_columns(matrix, weights)
+            whole = Sparse(matrix)
             blocks = [(whole.take(part), part) for part in cut(len(y), whole.stored)]
         else:
             shift = choose_shift(X, weights) if intercept else shift
