@@ -6,11 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
-from slopewise.sources.source import Rows, Summary, merge
+from slopewise.sources.source import Place, Rows, Summary, merge
 from slopewise.sources.threads import own_threads
+
+Piece = TypeVar("Piece")
 
 # A block stays in the processor's cache between two products, yet is long enough that threads
 # seldom wait for Python's lock, and that a wide Gram matrix costs more to form than to merge.
@@ -29,11 +32,32 @@ def cut(rows: int, stored: float) -> list[slice]:
     """Return the slices that cut `rows` rows, of `stored` numbers each, into even blocks."""
     longest = min(max(BLOCK_NUMBERS / max(stored, 1), FEWEST_ROWS), MOST_ROWS)
     count = math.ceil(rows / longest)
-    return _even(rows, count + count % 2 if count > 1 else 1)
+    return evenly(rows, count + count % 2 if count > 1 else 1)
 
 
-def _even(length: int, count: int) -> list[slice]:
+def evenly(length: int, count: int) -> list[slice]:
+    """Return `count` slices that share out `length` items."""
     return [slice(*ends) for ends in pairwise(length * k // count for k in range(count + 1))]
+
+
+def reduce_in_lanes(
+    summarise: Callable[[Piece], Summary], pieces: Sequence[Piece], *, threaded: bool = True
+) -> Summary:
+    """Summarise each piece, on the threads that the caller allows, and merge them in order."""
+
+    def run(lane: slice) -> Summary:
+        # NaN and infinity are not looked for in the rows: they show in the summary.
+        with np.errstate(over="ignore", invalid="ignore"):
+            return reduce(merge, map(summarise, pieces[lane]))
+
+    if len(pieces) == 1:
+        return run(slice(None))
+    lanes = evenly(len(pieces), min(LANES, len(pieces)))
+    with own_threads() as threads, np.errstate(over="ignore", invalid="ignore"):
+        if threads == 1 or not threaded:
+            return reduce(merge, map(run, lanes))
+        with ThreadPoolExecutor(threads) as pool:
+            return reduce(merge, pool.map(run, lanes))
 
 
 @dataclass(frozen=True)
@@ -69,22 +93,14 @@ class Memory:
                 rows = change(rows)
             return summarise(rows)
 
-        def run(lane: slice) -> Summary:
-            # NaN and infinity are not looked for in the rows: they show in the summary.
-            with np.errstate(over="ignore", invalid="ignore"):
-                return reduce(merge, map(summarise_block, blocks[lane]))
-
-        if len(blocks) == 1:
-            return run(slice(None))
-        lanes = _even(len(blocks), min(LANES, len(blocks)))
-        with own_threads() as threads, np.errstate(over="ignore", invalid="ignore"):
-            if threads == 1 or self.rows * (stored + 4) < THREADED_NUMBERS * len(blocks):
-                return reduce(merge, map(run, lanes))
-            with ThreadPoolExecutor(threads) as pool:
-                return reduce(merge, pool.map(run, lanes))
+        small = self.rows * (stored + 4) < THREADED_NUMBERS * len(blocks)
+        return reduce_in_lanes(summarise_block, blocks, threaded=not small)
 
     def transform(self, change: Callable[[Rows], Rows]) -> "Memory":
         return replace(self, changes=(*self.changes, change))
+
+    def where(self, keep: Callable[[Place], bool]) -> "Memory":
+        return replace(self, pieces=[piece for piece in self.pieces if keep(piece.place)])
 
     def sample(self, stride: int) -> "Memory":
         every = slice(None, None, stride)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -11,30 +11,44 @@ from slopewise.blocks.block import Block, Indices, Matrix, Vector
 Summary = TypeVar("Summary")
 
 
+class Place(NamedTuple):
+    """The cell of the cross-validation that some rows are in, and what they are used for."""
+
+    cell: int = 0
+    fitted: bool = True
+    scored: bool = True
+
+
 @dataclass(frozen=True)
 class Rows:
     """Some rows of a design, with what belongs to each.
 
     `y` holds numbers, one column for each target, or else one class code for each row.
-    `positions` says where the rows stand in the caller's table.
+    `positions` says where the rows stand in the caller's table, and `clusters` holds a code for
+    each where errors are clustered.
     """
 
     X: Block
     y: Matrix
     weights: Vector | None = None
     positions: Indices | None = None
+    clusters: Indices | None = None
+    place: Place = Place()
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: slice | Indices) -> "Rows":
         """Return some of the rows."""
-        weights, positions = (a if a is None else a[rows] for a in (self.weights, self.positions))
-        return Rows(self.X.take(rows), self.y[rows], weights, positions)
+        weights, positions, clusters = (
+            each if each is None else each[rows]
+            for each in (self.weights, self.positions, self.clusters)
+        )
+        return Rows(self.X.take(rows), self.y[rows], weights, positions, clusters, self.place)
 
     def with_columns(self, X: Block) -> "Rows":
         """Return the same rows under another design."""
-        return Rows(X, self.y, self.weights, self.positions)
+        return Rows(X, self.y, self.weights, self.positions, self.clusters, self.place)
 
     @property
     def each_weight(self) -> Vector:
@@ -63,6 +77,9 @@ class Source(Protocol):
     def transform(self, change: Callable[[Rows], Rows]) -> "Source":
         """Return a view in which every block is changed as it is read."""
 
+    def where(self, keep: Callable[[Place], bool]) -> "Source":
+        """Return a view of the blocks in some places."""
+
     def sample(self, stride: int) -> "Source":
         """Return one row in every `stride`, from across the whole table."""
 
@@ -70,9 +87,14 @@ class Source(Protocol):
 def merge(first: Any, second: Any) -> Any:
     """Return the summary of two sets of rows, given the summary of each.
 
-    A value with a `merge` method is asked, tuples merge field by field, and anything else is
-    added: numbers and arrays are summed, and lists are joined.
+    A value with a `merge` method is asked, tuples merge field by field and dictionaries key by
+    key, None stands for no rows, and anything else is added: numbers and arrays are summed, and
+    lists are joined.
     """
+    if first is None or second is None:
+        return second if first is None else first
+    if isinstance(first, dict):
+        return first | {key: merge(first.get(key), value) for key, value in second.items()}
     if hasattr(first, "merge"):
         return first.merge(second)
     if isinstance(first, tuple):

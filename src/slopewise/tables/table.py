@@ -1,6 +1,6 @@
 """A table that has been read, whose columns are typed when they are asked for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -8,6 +8,7 @@ from unicodedata import normalize
 import polars as pl
 
 from slopewise.errors import InputError
+from slopewise.tables.batch import Batches, HeldBatches
 from slopewise.tables.cells import Cells, as_text
 from slopewise.tables.column import Column, Kind, Label
 from slopewise.tables.conventions import Conventions
@@ -85,6 +86,10 @@ class Table:
     def column_as(self, name: str, kind: Kind, labels: Sequence[Label] = ()) -> Column:
         """Return a column as the kind that a model learnt, coded by the model's labels."""
         return self._meaning(name).as_kind(kind, labels)
+
+    def batches(self, columns: Mapping[Hashable, Column]) -> Batches:
+        """Return the rows of some of this table's typed columns, under any keys."""
+        return HeldBatches.of(columns, self.rows)
 
     def cell(self, name: str, row: int) -> str:
         """Return a cell as it was typed, made safe to print."""

@@ -1,0 +1,114 @@
+"""Typed columns, a batch of rows at a time."""
+
+import math
+from collections.abc import Callable, Container, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slopewise.sources.memory import Memory, evenly, reduce_in_lanes
+from slopewise.sources.source import Rows, Source, Summary
+from slopewise.tables.column import Column
+
+# A batch is shared out among the folds, so it is several of the engine's blocks long.
+BATCH_CELLS = 2_000_000
+FEWEST_ROWS, MOST_ROWS = 10_000, 160_000
+
+
+class Role(Enum):
+    """The key of a column that is not, or not only, a feature. Features go by their names."""
+
+    TARGET = "target"
+    WEIGHT = "weights"
+    CLUSTER = "cluster"
+    GROUP = "group"
+    TIME = "time"
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of some columns, and where each row stands in the whole table."""
+
+    positions: NDArray[Any]
+    columns: Mapping[Hashable, Column]
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, key: Hashable) -> Column:
+        return self.columns[key]
+
+    @property
+    def weights(self) -> NDArray[Any]:
+        """The weights, which are ones where the table has none."""
+        return self[Role.WEIGHT].values if Role.WEIGHT in self.columns else np.ones(len(self))
+
+    def take(self, rows: NDArray[Any] | slice) -> "Batch":
+        """Return some of the rows, given their numbers or a mask."""
+        if isinstance(rows, np.ndarray) and rows.dtype == np.bool_:
+            rows = slice(None) if rows.all() else np.flatnonzero(rows)
+        columns = {key: column.take(rows) for key, column in self.columns.items()}
+        return Batch(self.positions[rows], columns)
+
+    def only(self, keys: Container[Hashable]) -> "Batch":
+        """Return the same rows with fewer columns."""
+        return Batch(self.positions, {k: v for k, v in self.columns.items() if k in keys})
+
+    def with_values(self, key: Hashable, values: NDArray[Any]) -> "Batch":
+        """Return the same rows with other values in one column."""
+        return Batch(self.positions, {**self.columns, key: replace(self[key], values=values)})
+
+    def merge(self, other: "Batch") -> "Batch":
+        columns = {
+            key: replace(column, values=np.concatenate([column.values, other[key].values]))
+            for key, column in self.columns.items()
+        }
+        return Batch(np.concatenate([self.positions, other.positions]), columns)
+
+
+class Batches(Protocol):
+    """A table's rows, in batches that are the same on every pass."""
+
+    @property
+    def rows(self) -> int:
+        """How many rows there are."""
+
+    def first(self) -> Batch:
+        """Return the first batch."""
+
+    def reduce(self, summarise: Callable[[Batch], Summary]) -> Summary:
+        """Summarise every batch, and merge the summaries in the table's order."""
+
+    def encode(self, encoder: Callable[[Batch], list[Rows]]) -> Source:
+        """Return the source of the blocks into which `encoder` turns each batch."""
+
+
+@dataclass(frozen=True)
+class HeldBatches:
+    """Batches that are views of columns in memory."""
+
+    batches: Sequence[Batch]
+
+    @classmethod
+    def of(cls, columns: Mapping[Hashable, Column], rows: int) -> "HeldBatches":
+        """Cut whole columns into batches."""
+        longest = min(max(BATCH_CELLS / max(len(columns), 1), FEWEST_ROWS), MOST_ROWS)
+        count = max(1, math.ceil(rows / longest))
+        whole = Batch(np.arange(rows), columns)
+        return cls([whole.take(part) for part in evenly(rows, count + count % 2 * (count > 1))])
+
+    @property
+    def rows(self) -> int:
+        return sum(map(len, self.batches))
+
+    def first(self) -> Batch:
+        return self.batches[0]
+
+    def reduce(self, summarise: Callable[[Batch], Summary]) -> Summary:
+        return reduce_in_lanes(summarise, self.batches)
+
+    def encode(self, encoder: Callable[[Batch], list[Rows]]) -> Source:
+        return Memory(self.reduce(encoder))
