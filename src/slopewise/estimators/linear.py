@@ -4,6 +4,7 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 
 from slopewise.blocks.block import Vector
 from slopewise.errors import AliasWarning, InputError
@@ -14,9 +15,12 @@ from slopewise.estimators.base import (
     POSITIVE,
     ConvergenceWarning,
     one_of,
+    require_fitted,
     warn_of_aliases,
 )
+from slopewise.estimators.inputs import checked_features
 from slopewise.estimators.regressor import LinearRegressor, Problem, warn_if_short
+from slopewise.estimators.summary import Summary, summarise
 from slopewise.fitting.descent import fit_by_descent
 from slopewise.fitting.least_squares import singular_values
 from slopewise.fitting.linear_path import linear_path
@@ -135,6 +139,29 @@ class LinearRegression(LinearRegressor):
         self._keep(problem, solution.shortest(data.penalised))
         self.coef_ = self.coef_.reshape(*problem.y.shape[1:], -1)
         return self
+
+    def summary(
+        self, X: Any, y: Any, sample_weight: Any = None, robust: str | None = None
+    ) -> Summary:
+        """Return the coefficients with standard errors, given the rows that were fitted.
+
+        Weights are read as precisions. `robust` may be "HC0", "HC1", "HC2" or "HC3".
+
+        Examples
+        --------
+        >>> X, y = [[1], [2], [3], [4]], [2.1, 3.9, 6.2, 7.8]
+        >>> print(LinearRegression().fit(X, y).summary(X, y))
+          term       estimate  std error    95% interval      p
+          Intercept      0.15       0.25   -0.92 to 1.22   0.61
+          x0            1.940      0.091  1.550 to 2.330  0.002
+        """
+        require_fitted(self)
+        checked_features(self, X, reset=False)
+        problem = clone(self)._problem(X, y, sample_weight, {})
+        if self.positive or problem.targets > 1:
+            raise InputError("summary needs one target and positive=False. Refit that way.")
+        fitted = np.append(np.ravel(self.intercept_)[: problem.data.intercept], self.coef_)
+        return summarise(self, problem.data, fitted[:, None], None, robust)
 
     @property
     def singular_(self) -> Vector:

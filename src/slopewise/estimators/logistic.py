@@ -3,14 +3,17 @@
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 
 from slopewise.blocks.block import Matrix
 from slopewise.errors import InputError
 from slopewise.estimators import base, classifier
 from slopewise.estimators.classifier import Classifier, by_class, fit_once, loss_for, penalty_of
+from slopewise.estimators.inputs import checked_features
+from slopewise.estimators.summary import Summary, summarise
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.descent import fit_by_descent
-from slopewise.losses.logistic import LogLoss
+from slopewise.losses.logistic import Binomial, LogLoss, Multinomial
 
 RULES = classifier.RULES | {
     "C": classifier.STRENGTH,
@@ -134,6 +137,38 @@ class LogisticRegression(Classifier):
         base.warn_of_aliases(self, data, solution)
         self._warn(data, solution, shortfall)
         return self
+
+    def summary(
+        self, X: Any, y: Any, sample_weight: Any = None, robust: str | None = None
+    ) -> Summary:
+        """Return the coefficients with standard errors, given the rows that were fitted.
+
+        They are log odds against the first class, and need C=np.inf. Weights are read as counts.
+        `robust` may be "HC0", "HC1", "HC2" or "HC3".
+
+        Examples
+        --------
+        >>> X, y = [[0], [0], [0], [1], [1], [1]], [0, 0, 1, 0, 1, 1]
+        >>> summary = LogisticRegression(C=np.inf).fit(X, y).summary(X, y)
+        >>> round(summary.coefficients[1]["odds_ratio"], 6)
+        4.0
+        """
+        base.require_fitted(self)
+        if any(penalty_of(self.C, self.l1_ratio)) or self.class_weight:
+            raise InputError(
+                "A penalty or class weights make standard errors wrong, so there is no summary. "
+                "Refit with C=np.inf and class_weight=None."
+            )
+        checked_features(self, X, reset=False)
+        other = clone(self)
+        data, classes = other._training(X, y, sample_weight).data, len(self.classes_)
+        if not np.array_equal(other.classes_, self.classes_):
+            raise InputError("y has other classes than were fitted. Pass the rows that were.")
+        fitted = np.column_stack([self.intercept_, self.coef_]).T[int(not data.intercept) :]
+        if classes == 2:
+            return summarise(self, data, fitted, Binomial(), robust)
+        loss = Multinomial.against_first(classes)
+        return summarise(self, data, fitted[:, 1:] - fitted[:, :1], loss, robust)
 
     def _start(self, data: Dataset, loss: LogLoss) -> Matrix | None:
         """Return the last fit's coefficients, if they are wanted and suit these rows."""

@@ -1,0 +1,233 @@
+"""Fitting settings to training sets, each only once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from slopewise.blocks.block import Matrix
+from slopewise.blocks.mapped import Mapping
+from slopewise.errors import InputError
+from slopewise.fitting import linear_path, logistic_path
+from slopewise.fitting.dataset import Dataset
+from slopewise.fitting.descent import Descended, fit_by_descent
+from slopewise.fitting.firth import fit_firth
+from slopewise.fitting.least_squares import least_squares
+from slopewise.fitting.logistic import fit_logistic
+from slopewise.fitting.pca import Components, count_holding, principal_components
+from slopewise.fitting.penalty import Penalty
+from slopewise.fitting.solution import Solution
+from slopewise.losses.logistic import LogLoss, Multinomial
+from slopewise.results.result import PenaltyKind
+from slopewise.workflow.folds import Cells
+from slopewise.workflow.settings import Setting
+from slopewise.workflow.training import Training, Trainings
+
+DEFAULT_STEPS = 1_000
+
+# How near their optimum the folds' logistic fits stop, in log odds. Their scores move by far less.
+FOLD_TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A setting fitted to a training set.
+
+    The solver saw the terms through `mapping`, if any, under `loss`. `kind` differs from the
+    setting's where the classes were `separated`, along `direction` if a fit found that out.
+    """
+
+    training: Training
+    setting: Setting
+    solution: Solution
+    loss: LogLoss | None
+    mapping: Mapping | None = None
+    kind: PenaltyKind = "none"
+    alpha: float | None = None
+    penalty: Penalty = field(default_factory=Penalty)
+    separated: bool = False
+    direction: Matrix | None = None
+    descent: Descended | None = None
+
+    @property
+    def data(self) -> Dataset:
+        """The rows as the solver saw them."""
+        return self.training.mapped(self.mapping) if self.mapping else self.training.data
+
+    @property
+    def contrasts(self) -> Matrix:
+        """The matrix that turns the solver's margins into log odds against the first class."""
+        if not isinstance(self.loss, Multinomial):
+            return np.ones((1, 1))
+        return np.asarray(self.loss.coding[1:] - self.loss.coding[0]).T
+
+    @property
+    def coefficients(self) -> Matrix:
+        """The coefficients of the training set's terms."""
+        own = self.solution.coefficients @ self.contrasts
+        return self.mapping.spread(own) if self.mapping else own
+
+    @property
+    def slot_coefficients(self) -> Matrix:
+        """The coefficients of the layout's slots, which score rows of any cell."""
+        return self.training.design.mapping.spread(self.coefficients)
+
+
+class _Problem(NamedTuple):
+    """What a solver is given for some settings. `alphas` are on scikit-learn's scales."""
+
+    mapping: Mapping
+    data: Dataset
+    loss: LogLoss | None
+    alphas: list[float]
+    penalties: list[Penalty]
+
+
+def _families(settings: Sequence[Setting]) -> list[list[Setting]]:
+    """Return the runs of settings that differ only in their penalty's strength."""
+    runs = groupby(settings, lambda setting: setting._replace(alpha=None, strength=None))
+    return [list(run) for _, run in runs]
+
+
+class Learner:
+    """Fits settings on demand. Earlier fits lend later ones a start, which only saves time."""
+
+    def __init__(self, trainings: Trainings) -> None:
+        self.trainings = trainings
+        self._options, self._loss = trainings.study.options, trainings.study.rule.loss
+        self._fits: dict[tuple[Cells, Setting], Fit | InputError] = {}
+        self._components: dict[Cells, Components] = {}
+        self._paths: dict[tuple[Setting, ...], list[Solution]] = {}
+        self._starts: dict[Setting, Matrix] = {}
+
+    def fit(self, cells: Cells, setting: Setting) -> Fit:
+        """Return one fit, or raise the reason why there is none."""
+        (fit,) = self.fits(cells, [setting])
+        if isinstance(fit, InputError):
+            raise fit
+        return fit
+
+    def fits(self, cells: Cells, settings: Sequence[Setting]) -> list[Fit | InputError]:
+        """Return the fit of each setting, or the error if its descent diverged."""
+        training = self.trainings.of(cells)
+        new = [setting for setting in settings if (cells, setting) not in self._fits]
+        for family in _families(new):
+            for setting, fit in zip(family, self._fit_family(training, family), strict=True):
+                self._fits[cells, setting] = fit
+        return [self._fits[cells, setting] for setting in settings]
+
+    def components(self, training: Training) -> Components:
+        """Return the principal components of a training set's standardised terms."""
+        if training.cells not in self._components:
+            data = training.mapped(training.standardiser)
+            self._components[training.cells] = principal_components(data)
+        return self._components[training.cells]
+
+    def alphas(self, training: Training, settings: Sequence[Setting]) -> list[float]:
+        """Return what each setting's strength comes to on a training set, without fitting it."""
+        return [a for each in _families(settings) for a in self._problem(training, each).alphas]
+
+    def _fit_family(self, training: Training, family: list[Setting]) -> Sequence[Fit | InputError]:
+        first = family[0]
+        if first.penalty in ("none", "firth") and first.learning_rate is None:
+            return [self._unpenalised(training, first)]
+        mapping, data, loss, alphas, penalties = self._problem(training, family)
+
+        def built(k: int, solution: Solution) -> Fit:
+            kind, alpha = first.penalty, alphas[k] or None
+            return Fit(training, family[k], solution, loss, mapping, kind, alpha, penalties[k])
+
+        if first.learning_rate is None:
+            solutions = self._path(training, data, loss, family, penalties)
+            return [built(k, solution) for k, solution in enumerate(solutions)]
+        fits: list[Fit | InputError] = []
+        steps = self._options.steps or DEFAULT_STEPS
+        for k, penalty in enumerate(penalties):
+            try:
+                descent = fit_by_descent(
+                    data,
+                    loss,
+                    penalty.l2,
+                    learning_rate=first.learning_rate,
+                    steps=steps,
+                    scale=False,
+                )
+            except InputError as diverged:
+                fits.append(diverged)
+            else:
+                separated = descent.solution.separation is not None
+                fits.append(
+                    replace(built(k, descent.solution), descent=descent, separated=separated)
+                )
+        return fits
+
+    def _mapping(self, training: Training, setting: Setting) -> Mapping:
+        """Return the map to standardised terms, or on to their principal components."""
+        if setting.components is None:
+            return training.standardiser
+        found = self.components(training)
+        wanted = setting.components
+        axes = found.axes[: count_holding(found, wanted) if wanted < 1 else int(wanted)]
+        # An axis along which nothing varies would be fitted to rounding.
+        axes = axes[found.shares[: len(axes)] > 1e-14]
+        rotation = np.zeros((training.data.width, 1 + len(axes)))
+        rotation[0, 0], rotation[1:, 1:] = 1.0, axes.T
+        return training.standardiser.then(Mapping(rotation))
+
+    def _unpenalised(self, training: Training, setting: Setting) -> Fit:
+        """Return the plain fit, or Firth's where the plain one has no finite answer."""
+        mapping = None if setting.components is None else self._mapping(training, setting)
+        data, loss = training.mapped(mapping) if mapping else training.data, self._loss
+        if loss is None:
+            return Fit(training, setting, least_squares(data), None, mapping)
+        start = self._starts.get(setting) if mapping is None else None
+        separated, direction = mapping is None and training.has_pure_level, None
+        if not separated:
+            solution = fit_logistic(data, loss, start=start)
+            separated, direction = solution.separation is not None, solution.separation
+        kind: PenaltyKind = "firth" if separated else setting.penalty
+        if kind == "firth":
+            solution = fit_firth(data, loss, start)
+        self._starts.setdefault(setting, solution.coefficients)
+        if direction is not None and mapping:
+            direction = mapping.spread(direction)
+        fit = Fit(training, setting, solution, loss, mapping, kind)
+        return replace(fit, separated=separated, direction=direction)
+
+    def _problem(self, training: Training, family: list[Setting]) -> _Problem:
+        mapping, loss = self._mapping(training, family[0]), self._loss
+        data = training.mapped(mapping)
+        weight, kind = data.moments().weight, family[0].penalty
+        ratio = {"lasso": 1.0, "elasticnet": self._options.l1_ratio}.get(kind)
+        if isinstance(loss, Multinomial):
+            loss = (Multinomial.per_class if ratio else Multinomial.symmetric)(loss.classes)
+        if family[0].strength is None:
+            unit = 0.0
+        elif ratio is None:
+            unit = weight * (float(training.average @ (1 - training.average)) / 2 if loss else 1.0)
+        else:
+            largest = logistic_path.largest_l1(data, loss) if loss else linear_path.largest_l1(data)
+            unit = (largest or 1.0) / (weight * ratio)
+        alphas = [float(each.alpha or (each.strength or 0.0) * unit) for each in family]
+        per_alpha = Penalty(weight * ratio, weight * (1 - ratio)) if ratio else Penalty(l2=1.0)
+        penalties = [Penalty(alpha * per_alpha.l1, alpha * per_alpha.l2) for alpha in alphas]
+        return _Problem(mapping, data, loss, alphas, penalties)
+
+    def _path(
+        self,
+        training: Training,
+        data: Dataset,
+        loss: LogLoss | None,
+        family: list[Setting],
+        penalties: list[Penalty],
+    ) -> list[Solution]:
+        if loss is None:
+            return linear_path.linear_path(data, penalties)
+        # Each training set has components of its own, so another's coefficients are no guide.
+        guide = self._paths.get(tuple(family)) if family[0].components is None else None
+        tolerance = None if training is self.trainings.whole else FOLD_TOLERANCE
+        path = logistic_path.logistic_path(data, loss, penalties, tolerance=tolerance, guide=guide)
+        self._paths[tuple(family)] = path
+        return path

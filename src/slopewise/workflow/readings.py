@@ -1,0 +1,39 @@
+"""Coefficients in forms that people can read and compare."""
+
+import numpy as np
+
+from slopewise.design.factors import Category
+from slopewise.design.marginal import marginal_effects
+from slopewise.design.predictor import Predictor
+from slopewise.metrics.scores import ratio
+from slopewise.summaries.moments import Moments
+from slopewise.tables.batch import Batch
+from slopewise.workflow.coefficients import Readings
+
+# A step may exceed the standard deviation by this factor, so that a spread of 0.99 gets 1.
+STEP_ALLOWANCE = 1.25
+
+
+def readings(predictor: Predictor, moments: Moments, sample: Batch) -> Readings:
+    """Return each term's round step, standardised size and average marginal effect."""
+    layout, loss, coefficients = (
+        predictor.design.layout,
+        predictor.rule.loss,
+        predictor.coefficients,
+    )
+    spreads = np.sqrt(moments.variance)
+    steps = 10.0 ** np.floor(np.log10(np.where(spreads > 0, spreads, 1.0) * STEP_ALLOWANCE))
+    sizes = coefficients * spreads[:, None]
+    for effect, span in zip(layout.effects, layout.term_spans, strict=True):
+        first, *others = effect.factors
+        if all(isinstance(f, Category) or f.shape == "gap" for f in effect.factors):
+            steps[span] = 1.0
+        if isinstance(first, Category) and not others:
+            shares, own = moments.mean[span], coefficients[span]
+            against_rest = ratio(own - shares @ own, 1 - shares[:, None])
+            sizes[span] = np.where(own == 0, 0.0, against_rest * spreads[span, None])
+    steps[0] = sizes[0] = np.nan
+    if loss is None:
+        spread = (moments.target_scatter / moments.weight) ** 0.5
+        return Readings(steps, ratio(sizes, spread), np.full(sizes.shape, np.nan))
+    return Readings(steps, sizes, marginal_effects(predictor, loss, sample, steps))

@@ -1,0 +1,123 @@
+"""One pass over the training rows, to learn what the table holds before anything is fitted."""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from slopewise.blocks.block import Indices, Vector
+from slopewise.tables.batch import Batch, Batches, Role
+from slopewise.tables.column import Column
+from slopewise.workflow.sieve import Listed, Order, Sieve
+
+# Checks and plots look at a sample, as they judge sizes rather than p-values. It is taken in
+# runs, so that it shows whether neighbouring rows are alike.
+SAMPLE_ROWS = 20_000
+SAMPLE_CELLS = 4_000_000
+SAMPLE_RUN = 8
+GOLDEN = (5**0.5 - 1) / 2
+
+# The cases of count weights are dealt into folds one by one, up to this many in the table. The
+# rest of a larger count is shared out evenly.
+MOST_DEALT = 5_000_000
+
+
+class Span(NamedTuple):
+    """The least and the greatest of a column's numbers."""
+
+    low: float
+    high: float
+
+    def merge(self, other: "Span") -> "Span":
+        return Span(min(self.low, other.low), max(self.high, other.high))
+
+
+class Tally(NamedTuple):
+    """A column's gaps, and either its span or how many rows, and complete rows, have each label."""
+
+    gaps: Listed
+    span: Span | None = None
+    counts: Vector | None = None
+    complete: Vector | None = None
+
+    @classmethod
+    def of(cls, column: Column, gaps: Vector, complete: Vector, positions: Indices) -> "Tally":
+        """Summarise a column, given its own gaps and which rows have none in any column."""
+        listed, values = Listed.of(positions[gaps]), column.values
+        present = values[~gaps] if listed.rows else values
+        if column.kind != "category":
+            return cls(listed, Span(present.min(initial=np.inf), present.max(initial=-np.inf)))
+        counts = np.bincount(present, minlength=len(column.labels))
+        if complete.all():
+            return cls(listed, None, counts, counts)
+        return cls(listed, None, counts, np.bincount(values[complete], minlength=len(counts)))
+
+
+class Survey(NamedTuple):
+    """What the training rows hold.
+
+    A *stratum* is a label of the target and whether a row is complete. `weights` has each
+    stratum's total weight, `dealt` its cases in the batch that starts at each position, and
+    `groups` each group's rows of each label.
+    """
+
+    rows: int
+    cases: int
+    test: int
+    dropped: dict[str, Listed]
+    incomplete: Listed
+    columns: dict[Hashable, Tally]
+    weights: Vector
+    dealt: dict[int, Indices]
+    order: Order
+    groups: Vector | None
+    sample: Batch
+
+
+def survey(batches: Batches, sieve: Sieve, inputs: Sequence[str]) -> Survey:
+    """Survey the rows that a sieve passes for training. Gaps in `inputs` make a row incomplete."""
+    rows = batches.rows
+    share = min(SAMPLE_ROWS, max(SAMPLE_CELLS // (len(inputs) + 1), SAMPLE_ROWS // 10)) / rows
+
+    def summarise(whole: Batch) -> Survey:
+        batch, _, dropped = sieve.sift(whole)
+        keys = [*inputs, Role.TARGET]
+        gaps = {key: batch[key].gaps for key in keys}
+        complete = ~np.any(list(gaps.values()), axis=0)
+        stratum, count = strata(batch, complete)
+        groups = None
+        if group := batch.columns.get(Role.GROUP):
+            cells = group.values.astype(np.intp) * (count // 2) + stratum // 2
+            groups = np.bincount(cells, minlength=len(group.labels) * count // 2)
+            groups = groups.reshape(-1, count // 2)
+        dealt = np.bincount(stratum, cases(batch, rows) if sieve.counts else None, count)
+        return Survey(
+            len(batch),
+            int(dealt.sum()),
+            len(whole) - len(batch) - sum(each.rows for each in dropped.values()),
+            dropped,
+            Listed.of(batch.positions[~complete]),
+            {key: Tally.of(batch[key], gaps[key], complete, batch.positions) for key in keys},
+            np.bincount(stratum, batch.weights, count).reshape(-1, 2),
+            {int(whole.positions[0]): dealt.astype(np.int64)},
+            Order.of(batch, rows),
+            groups,
+            batch.take(batch.positions // SAMPLE_RUN * GOLDEN % 1 < share),
+        )
+
+    return batches.reduce(summarise)
+
+
+def strata(batch: Batch, complete: Vector) -> tuple[Indices, int]:
+    """Return each row's stratum, and how many strata there are."""
+    target = batch[Role.TARGET]
+    if target.kind != "category":
+        return (~complete).astype(np.intp), 2
+    return 2 * target.values + ~complete, 2 * len(target.labels)
+
+
+def cases(batch: Batch, table_rows: int) -> Indices:
+    """Return how many cases of each row are dealt. A weight that is no count is dealt whole."""
+    weights = batch.weights
+    most = max(MOST_DEALT // table_rows, 5)
+    return np.where(weights % 1 == 0, np.minimum(weights, most), 1).astype(np.intp)
