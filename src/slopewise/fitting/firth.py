@@ -27,13 +27,15 @@ WORTH_A_HESSIAN = 6
 
 
 @own_threads()
-def fit_firth(data: Dataset, loss: LogLoss, start: Matrix | None = None) -> Solution:
+def fit_firth(
+    data: Dataset, loss: LogLoss, start: Matrix | None = None, tolerance: float | None = None
+) -> Solution:
     """Minimise Firth's penalised log loss, leaving out columns that depend on earlier ones."""
 
     def solve(data: Dataset, start: Matrix | None) -> Descent:
         firth = _Firth(Likelihood.of(data, loss))
         start = firth.plain.null_coefficients(extra=0.5) if start is None else start
-        return minimise(firth, firth.evaluate, start, firth.plain.tolerance)
+        return minimise(firth, firth.evaluate, start, tolerance or firth.plain.tolerance)
 
     return on_independent_columns(data, solve, start, "firth")
 

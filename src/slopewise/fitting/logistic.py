@@ -25,7 +25,11 @@ from slopewise.sources.threads import own_threads
 
 @own_threads()
 def fit_logistic(
-    data: Dataset, loss: LogLoss, l2: float = 0.0, start: Matrix | None = None
+    data: Dataset,
+    loss: LogLoss,
+    l2: float = 0.0,
+    start: Matrix | None = None,
+    tolerance: float | None = None,
 ) -> Solution:
     """Minimise Σ w loss + l2 ‖β‖² / 2. The intercept is not penalised.
 
@@ -33,13 +37,13 @@ def fit_logistic(
     that depend on earlier ones are left out, unless there are too many to compare.
     """
     if l2 or data.width > LARGEST_HESSIAN:
-        return logistic_path(data, loss, [Penalty(l2=l2)], start=start)[0]
+        return logistic_path(data, loss, [Penalty(l2=l2)], tolerance=tolerance, start=start)[0]
 
     def solve(data: Dataset, start: Matrix | None) -> Descent:
         plain = Likelihood.of(data, loss)
         steering = Steering(plain, plain.shrinkage(Penalty()))
         start = head_start(plain, steering.shrinkage) if start is None else start
-        return minimise(steering, plain.evaluate, start, plain.tolerance)
+        return minimise(steering, plain.evaluate, start, tolerance or plain.tolerance)
 
     return on_independent_columns(data, solve, start, "newton")
 

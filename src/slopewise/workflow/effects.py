@@ -68,7 +68,7 @@ def _is_identifier(column: Column, tally: Tally, survey: Survey) -> bool:
     if tally.counts is not None:
         labels, rows = (
             np.count_nonzero(tally.counts),
-            tally.counts.sum() * survey.cases / survey.rows,
+            tally.counts.sum() * survey.cases.sum() / survey.rows,
         )
         return bool(labels > rows * (0.5 if labels > MANY_LABELS else NAMING_SHARE) and rows > 4)
     if column.kind != "number" or not _ID_NAME.search(column.name):

@@ -74,9 +74,9 @@ class Shuffled:
     totals: Indices
     counted_rows: int | None
 
-    def deal(self, batch: Batch, complete: Vector, start: int) -> Iterator[tuple[int, bool, Batch]]:
+    def deal(self, batch: Batch, start: int) -> Iterator[tuple[int, bool, Batch]]:
         """Yield each cell, whether its rows are scored, and the rows."""
-        stratum, _ = strata(batch, complete)
+        stratum, _ = strata(batch)
         if self.counted_rows is None:
             cell = self._cells(stratum, start)
             yield from ((k, True, batch.take(cell == k)) for k in range(self.cells))
@@ -94,9 +94,9 @@ class Shuffled:
         cell = np.empty(len(stratum), dtype=np.intp)
         # Each stratum starts where the last one stopped, which evens out the cells' sizes.
         turn = self.totals.cumsum() - self.totals
-        for s in np.flatnonzero(self.totals).tolist():
+        for k, s in enumerate(np.flatnonzero(self.totals), 1):
             own = np.flatnonzero(stratum == s)
-            places, _ = shuffled(self.before[start][s], len(own), self.totals[s], self.seed, 1 + s)
+            places, _ = shuffled(self.before[start][s], len(own), self.totals[s], self.seed, k)
             cell[own] = (places + turn[s]) % self.cells
         return cell
 
@@ -113,7 +113,7 @@ class Ordered:
     edges: Vector | None
     groups: Indices | None
 
-    def deal(self, batch: Batch, complete: Vector, start: int) -> Iterator[tuple[int, bool, Batch]]:
+    def deal(self, batch: Batch, start: int) -> Iterator[tuple[int, bool, Batch]]:
         """Yield each cell, whether its rows are scored, and the rows."""
         own = None if self.groups is None else self.groups.take(batch[Role.GROUP].values)
         cell = (

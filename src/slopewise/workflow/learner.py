@@ -100,7 +100,6 @@ class Learner:
         self._fits: dict[tuple[Cells, Setting], Fit | InputError] = {}
         self._components: dict[Cells, Components] = {}
         self._paths: dict[tuple[Setting, ...], list[Solution]] = {}
-        self._starts: dict[Setting, Matrix] = {}
 
     def fit(self, cells: Cells, setting: Setting) -> Fit:
         """Return one fit, or raise the reason why there is none."""
@@ -182,19 +181,36 @@ class Learner:
         data, loss = training.mapped(mapping) if mapping else training.data, self._loss
         if loss is None:
             return Fit(training, setting, least_squares(data), None, mapping)
-        start = self._starts.get(setting) if mapping is None else None
-        separated, direction = mapping is None and training.has_pure_level, None
+        if mapping is None:
+            earlier = self._fits.get((self.trainings.whole.cells, setting))
+            separated = training.has_pure_level
+        else:
+            # Classes that fewer components separate stay separated under more.
+            earlier = self._with_fewer_components(training, setting)
+            separated = isinstance(earlier, Fit) and earlier.separated
+        start, direction, tolerance = None, None, self._tolerance(training)
+        if isinstance(earlier, Fit):
+            start = np.zeros((data.width, loss.outputs))
+            start[: len(earlier.solution.coefficients)] = earlier.solution.coefficients
         if not separated:
-            solution = fit_logistic(data, loss, start=start)
+            solution = fit_logistic(data, loss, 0.0, start, tolerance)
             separated, direction = solution.separation is not None, solution.separation
         kind: PenaltyKind = "firth" if separated else setting.penalty
         if kind == "firth":
-            solution = fit_firth(data, loss, start)
-        self._starts.setdefault(setting, solution.coefficients)
+            # Firth's loss may have several minima, so the final fit always starts afresh.
+            solution = fit_firth(data, loss, start if tolerance else None, tolerance)
         if direction is not None and mapping:
             direction = mapping.spread(direction)
         fit = Fit(training, setting, solution, loss, mapping, kind)
         return replace(fit, separated=separated, direction=direction)
+
+    def _with_fewer_components(self, training: Training, setting: Setting) -> Fit | None:
+        counts = range(int(setting.components or 0) - 1, 0, -1)
+        fits = (self._fits.get((training.cells, setting._replace(components=k))) for k in counts)
+        return next((fit for fit in fits if isinstance(fit, Fit)), None)
+
+    def _tolerance(self, training: Training) -> float | None:
+        return None if training is self.trainings.whole else FOLD_TOLERANCE
 
     def _problem(self, training: Training, family: list[Setting]) -> _Problem:
         mapping, loss = self._mapping(training, family[0]), self._loss
@@ -227,7 +243,7 @@ class Learner:
             return linear_path.linear_path(data, penalties)
         # Each training set has components of its own, so another's coefficients are no guide.
         guide = self._paths.get(tuple(family)) if family[0].components is None else None
-        tolerance = None if training is self.trainings.whole else FOLD_TOLERANCE
+        tolerance = self._tolerance(training)
         path = logistic_path.logistic_path(data, loss, penalties, tolerance=tolerance, guide=guide)
         self._paths[tuple(family)] = path
         return path

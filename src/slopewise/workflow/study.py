@@ -52,7 +52,7 @@ class Encoder:
     def placed(self, whole: Batch) -> Iterator[tuple[Place, Batch]]:
         """Yield a batch's training rows, place by place."""
         batch = self.sieve.sift(whole).training
-        dealt = self.dealer.deal(batch, self.complete(batch), int(whole.positions[0]))
+        dealt = self.dealer.deal(batch, int(whole.positions[0]))
         for cell, scored, rows in dealt:
             yield Place(cell, True, scored), self.fitted(rows)
             if self.gappy and scored and not self.imputing:
@@ -184,11 +184,10 @@ def _must_impute(table: Table, roles: Roles, found: Survey, options: Options) ->
 
 def _scarcest(found: Survey, imputing: bool) -> tuple[str, int]:
     """Return what the fitted rows have fewest of, the table or one class, and how many."""
-    dealt = np.sum(list(found.dealt.values()), axis=0).reshape(-1, 2)
-    fitted = dealt.sum(axis=1) if imputing else dealt[:, 0]
+    fitted = found.cases if imputing else found.complete
     target = found.sample[Role.TARGET]
     if target.kind != "category":
         return "the table", int(fitted[0])
-    rarest = min(np.flatnonzero(dealt.sum(axis=1)), key=fitted.__getitem__)
+    rarest = min(np.flatnonzero(found.cases), key=fitted.__getitem__)
     label = shown(spell(target.labels[rarest]))
     return f"class '{label}' of '{shown(target.name)}'", int(fitted[rarest])

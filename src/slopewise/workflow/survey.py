@@ -56,13 +56,15 @@ class Tally(NamedTuple):
 class Survey(NamedTuple):
     """What the training rows hold.
 
-    A *stratum* is a label of the target and whether a row is complete. `weights` has each
-    stratum's total weight, `dealt` its cases in the batch that starts at each position, and
-    `groups` each group's rows of each label.
+    A *stratum* is a label of the target, or all the rows if it is a number. `weights` has each
+    stratum's total weight, `cases` and `complete` its cases in all rows and in those without a
+    gap, `dealt` its cases in the batch that starts at each position, and `groups` its rows in
+    each group.
     """
 
     rows: int
-    cases: int
+    cases: Vector
+    complete: Vector
     test: int
     dropped: dict[str, Listed]
     incomplete: Listed
@@ -84,22 +86,23 @@ def survey(batches: Batches, sieve: Sieve, inputs: Sequence[str]) -> Survey:
         keys = [*inputs, Role.TARGET]
         gaps = {key: batch[key].gaps for key in keys}
         complete = ~np.any(list(gaps.values()), axis=0)
-        stratum, count = strata(batch, complete)
+        stratum, count = strata(batch)
         groups = None
         if group := batch.columns.get(Role.GROUP):
-            cells = group.values.astype(np.intp) * (count // 2) + stratum // 2
-            groups = np.bincount(cells, minlength=len(group.labels) * count // 2)
-            groups = groups.reshape(-1, count // 2)
-        dealt = np.bincount(stratum, cases(batch, rows) if sieve.counts else None, count)
+            cells = group.values.astype(np.intp) * count + stratum
+            groups = np.bincount(cells, minlength=len(group.labels) * count).reshape(-1, count)
+        each = cases(batch, rows) if sieve.counts else 1.0
+        dealt = np.bincount(stratum, np.broadcast_to(each, len(batch)), count).astype(np.int64)
         return Survey(
             len(batch),
-            int(dealt.sum()),
+            dealt,
+            np.bincount(stratum, each * complete, count),
             len(whole) - len(batch) - sum(each.rows for each in dropped.values()),
             dropped,
             Listed.of(batch.positions[~complete]),
             {key: Tally.of(batch[key], gaps[key], complete, batch.positions) for key in keys},
-            np.bincount(stratum, batch.weights, count).reshape(-1, 2),
-            {int(whole.positions[0]): dealt.astype(np.int64)},
+            np.bincount(stratum, batch.weights, count),
+            {int(whole.positions[0]): dealt},
             Order.of(batch, rows),
             groups,
             batch.take(batch.positions // SAMPLE_RUN * GOLDEN % 1 < share),
@@ -108,12 +111,12 @@ def survey(batches: Batches, sieve: Sieve, inputs: Sequence[str]) -> Survey:
     return batches.reduce(summarise)
 
 
-def strata(batch: Batch, complete: Vector) -> tuple[Indices, int]:
+def strata(batch: Batch) -> tuple[Indices, int]:
     """Return each row's stratum, and how many strata there are."""
     target = batch[Role.TARGET]
     if target.kind != "category":
-        return (~complete).astype(np.intp), 2
-    return 2 * target.values + ~complete, 2 * len(target.labels)
+        return np.zeros(len(batch), dtype=np.intp), 1
+    return target.values, len(target.labels)
 
 
 def cases(batch: Batch, table_rows: int) -> Indices:

@@ -107,7 +107,7 @@ def _number_rule(target: Column, survey: Survey, options: Options) -> Rule:
 
 
 def _class_rule(target: Column, survey: Survey, options: Options) -> Rule:
-    totals = dict(zip(target.labels, survey.weights.sum(axis=1), strict=True))
+    totals = dict(zip(target.labels, survey.weights, strict=True))
     classes = [label for label in target.labels if totals[label] > 0]
     if len(classes) == 1:
         raise _nothing_to_learn(target, classes[0])
