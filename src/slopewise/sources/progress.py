@@ -1,25 +1,55 @@
 """Telling whoever is watching how far a long job has come."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 
 Watcher = Callable[[str, float], None]
 
-_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+@dataclass
+class _Job:
+    watcher: Watcher
+    stage: str = "Reading"
+    done: float = 0.0
+    passes: int = 0
+
+
+_job: ContextVar[_Job | None] = ContextVar("job", default=None)
 
 
 def stage(name: str, done: float) -> None:
     """Report that a stage begins, with about the share `done` of the job behind it."""
-    if watcher := _watcher.get():
-        watcher(name, done)
+    if job := _job.get():
+        job.stage, job.done = name, done
+        job.watcher(name, done)
+
+
+class Pass:
+    """A pass over a table that is not in memory, which begins now."""
+
+    def __init__(self) -> None:
+        self._job, self._began = _job.get(), time.monotonic()
+        if self._job:
+            self._job.passes += 1
+
+    def report(self, share: float) -> None:
+        """Report the share of the pass that is done, or 0 if that is not known."""
+        if job := self._job:
+            text = f"{job.stage}, pass {job.passes}"
+            if share:
+                left = round((time.monotonic() - self._began) * (1 - share) / share)
+                text += f" ({share:.0%}, {left // 60}:{left % 60:02} left)"
+            job.watcher(text, job.done)
 
 
 @contextmanager
 def watched(watcher: Watcher) -> Iterator[None]:
     """Send the stages of the work done in this context to a watcher."""
-    token = _watcher.set(watcher)
+    token = _job.set(_Job(watcher))
     try:
         yield
     finally:
-        _watcher.reset(token)
+        _job.reset(token)

@@ -1,0 +1,108 @@
+"""Parts that stay on Dask's workers, while only their summaries travel.
+
+Everything is a graph of tasks, so what a lost worker held is made again by the others.
+"""
+
+import io
+import pickle
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Generic
+
+import cloudpickle
+import dask
+import dask.base
+
+from slopewise.errors import InputError
+from slopewise.sources.memory import Memory
+from slopewise.sources.parts import Made, Parted, Piece, merged
+from slopewise.sources.progress import Pass
+from slopewise.sources.source import Summary
+from slopewise.sources.threads import own_threads
+
+# Summaries merge this many at a time, so that no worker receives them all.
+BRANCHES = 8
+
+
+@dataclass(frozen=True)
+class Cluster(Generic[Piece]):
+    """Parts that are Dask's delayed values or futures, run by whichever scheduler is current.
+
+    Examples
+    --------
+    >>> parts = Cluster([dask.delayed(range)(3), dask.delayed(range)(5)])
+    >>> parts.kept(lambda k, numbers: list(numbers)).reduce(lambda k, numbers: sum(numbers))
+    13
+    """
+
+    pieces: Sequence[Any]
+
+    def reduce(
+        self, summarise: Callable[[int, Piece], Summary], only: Sequence[int] | None = None
+    ) -> Summary:
+        level = self._tasks(summarise, range(len(self.pieces)) if only is None else only)
+        while len(level) > 1:
+            groups = (level[at : at + BRANCHES] for at in range(0, len(level), BRANCHES))
+            level = [dask.delayed(_merge, pure=False)(*group) for group in groups]
+        if only is None:
+            Pass().report(0.0)
+        summary: Summary = level[0].compute()
+        if isinstance(summary, InputError):
+            raise summary
+        return summary
+
+    def kept(self, make: Callable[[int, Piece], Made]) -> "Cluster[Made]":
+        tasks = self._tasks(make, range(len(self.pieces)))
+        return Cluster(dask.persist(*tasks) if has_workers() else tasks)
+
+    def mapped(self, make: Callable[[int, Piece], Made]) -> "Cluster[Made]":
+        """Return what is made of each piece, made anew whenever it is needed."""
+        return Cluster(self._tasks(make, range(len(self.pieces))))
+
+    def _tasks(self, work: Callable[[int, Piece], Any], numbers: Sequence[int]) -> list[Any]:
+        sent = dask.delayed(packed(work), pure=False, traverse=False)
+        return [dask.delayed(_run, pure=False)(sent, k, self.pieces[k]) for k in numbers]
+
+
+def has_workers() -> bool:
+    """Say whether a distributed client is current.
+
+    Its workers move what they keep to disk when memory is short; Dask's local schedulers cannot.
+    """
+    return type(getattr(dask.base.get_scheduler(), "__self__", None)).__name__ == "Client"
+
+
+class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
+    """Leaves sources out. A function that sums one block often holds, but never reads, them all."""
+
+    def reducer_override(self, value: object) -> Any:
+        if isinstance(value, Memory | Parted | Cluster):
+            return type(None), ()
+        return super().reducer_override(value)
+
+
+def packed(work: Callable[..., Any]) -> bytes:
+    """Return a function as it is sent to the workers."""
+    content = io.BytesIO()
+    _Packer(content).dump(work)
+    return content.getvalue()
+
+
+_unpacked = lru_cache(maxsize=2)(pickle.loads)
+
+
+def _run(work: bytes, number: int, piece: Any) -> Any:
+    """Do one part's work. Bad input is a result, so that the earliest fault is the one told."""
+    if isinstance(piece, InputError):
+        return piece
+    try:
+        with own_threads():
+            return _unpacked(work)(number, piece)
+    except InputError as refusal:
+        return refusal
+
+
+def _merge(*summaries: Any) -> Any:
+    refusals = [each for each in summaries if isinstance(each, InputError)]
+    return refusals[0] if refusals else merged(summaries)

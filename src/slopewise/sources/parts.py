@@ -1,0 +1,117 @@
+"""Rows that come in parts, which are never all in one process's memory."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from slopewise.sources.memory import cut
+from slopewise.sources.source import Place, Rows, Summary, merge
+
+Piece = TypeVar("Piece", covariant=True)
+Made = TypeVar("Made")
+
+
+class Parts(Protocol[Piece]):
+    """Numbered pieces, which are the same every time that they are read."""
+
+    def reduce(
+        self, summarise: Callable[[int, Piece], Summary], only: Sequence[int] | None = None
+    ) -> Summary:
+        """Summarise every piece, or `only` some, and merge the summaries in their order."""
+
+    def kept(self, make: Callable[[int, Piece], Made]) -> "Parts[Made]":
+        """Return what is made of each piece, to be passed over several times."""
+
+
+class Blocks(list[Rows]):
+    """The rows of one part. Whoever keeps them can ask how much memory that takes."""
+
+    def __sizeof__(self) -> int:
+        return sum(int(8 * len(rows) * (rows.X.stored + 3)) for rows in self)
+
+
+def merged(summaries: Iterable[Any]) -> Any:
+    """Merge summaries in order, on this thread. None stands for none at all."""
+    # NaN and infinity are not looked for in the rows: they show in the summary.
+    with np.errstate(over="ignore", invalid="ignore"):
+        return reduce(merge, summaries, None)
+
+
+@dataclass
+class _Census:
+    """What the first pass shows: how many blocks there are of each place, length and width."""
+
+    blocks: Counter[tuple[Place, int, float]] | None = None
+    passes: int = 0
+
+
+@dataclass(frozen=True)
+class Parted:
+    """A source over parts, each of which is any number of `Rows` of any length."""
+
+    parts: Parts[Sequence[Rows]]
+    changes: tuple[Callable[[Rows], Rows], ...] = ()
+    filters: tuple[Callable[[Place], bool], ...] = ()
+    stride: int = 1
+    _census: _Census = field(default_factory=_Census)
+
+    @property
+    def rows(self) -> int:
+        return sum(
+            count * math.ceil(length / self.stride)
+            for (place, length, _), count in self._counted().items()
+            if all(keep(place) for keep in self.filters)
+        )
+
+    @property
+    def stored(self) -> float:
+        return max(stored for _, _, stored in self._counted())
+
+    @property
+    def passes(self) -> int:
+        return self._census.passes
+
+    def reduce(self, summarise: Callable[[Rows], Summary]) -> Summary:
+        changes, filters, stride = self.changes, self.filters, self.stride
+        counting = self._census.blocks is None
+
+        def summarise_block(rows: Rows) -> Summary:
+            for change in changes:
+                rows = change(rows)
+            return summarise(rows)
+
+        def summarise_part(_: int, part: Sequence[Rows]) -> tuple[Any, list[Any]]:
+            part = [rows for rows in part if len(rows)]
+            wanted = (rows for rows in part if all(keep(rows.place) for keep in filters))
+            if stride > 1:
+                # A slice would be a view, and would keep all of its part in memory.
+                wanted = (rows.take(np.arange(0, len(rows), stride)) for rows in wanted)
+            blocks = (rows.take(each) for rows in wanted for each in cut(len(rows), rows.X.stored))
+            shapes = [(rows.place, len(rows), rows.X.stored) for rows in part if counting]
+            return merged(map(summarise_block, blocks)), shapes
+
+        self._census.passes += stride == 1
+        summary: Summary
+        summary, shapes = self.parts.reduce(summarise_part)
+        if counting:
+            self._census.blocks = Counter(shapes)
+        return summary
+
+    def transform(self, change: Callable[[Rows], Rows]) -> "Parted":
+        return replace(self, changes=(*self.changes, change))
+
+    def where(self, keep: Callable[[Place], bool]) -> "Parted":
+        return replace(self, filters=(*self.filters, keep))
+
+    def sample(self, stride: int) -> "Parted":
+        return replace(self, stride=self.stride * stride)
+
+    def _counted(self) -> Counter[tuple[Place, int, float]]:
+        if self._census.blocks is None:
+            self.where(lambda place: False).reduce(len)
+        return self._census.blocks or Counter()
