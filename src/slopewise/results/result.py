@@ -1,7 +1,7 @@
 """Everything that is reported about a fit. The field names are those of the JSON."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from slopewise.tables.column import Kind, Label
 
@@ -236,6 +236,10 @@ class Finding:
     columns: tuple[str, ...]
     message: str
     fix: str | None = None
+
+    def __getitem__(self, key: str) -> Any:
+        """Return a field by name, as in the JSON."""
+        return vars(self)[key]
 
 
 @dataclass(frozen=True)

@@ -121,15 +121,10 @@ class Options(Reading):
     @classmethod
     def of(cls, **given: Any) -> Self:
         """Build options from keywords, in which None stands for the default."""
-        if unknown := sorted(set(given) - {field.name for field in fields(cls)}):
-            from difflib import get_close_matches
-
-            close = get_close_matches(unknown[0], [field.name for field in fields(cls)], n=1)
-            remedy = f"Did you mean {close[0]}?" if close else "See help(slopewise.fit)."
-            raise InputError(f"There is no option {unknown[0]}. {remedy}")
-        if given.get("target") is None:
+        known = keywords(cls, given, "fit")
+        if "target" not in known:
             raise InputError("--target is required. Name the column to predict.")
-        return cls(**{name: value for name, value in given.items() if value is not None})
+        return cls(**known)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -239,6 +234,18 @@ class Options(Reading):
         for message, clashing in clashes.items():
             if clashing:
                 raise InputError(message)
+
+
+def keywords(kind: type[Reading], given: Mapping[str, Any], function: str) -> dict[str, Any]:
+    """Return the keywords that are not None, refusing any that is no field of `kind`."""
+    names = [field.name for field in fields(kind)]
+    if unknown := sorted(set(given) - set(names)):
+        from difflib import get_close_matches
+
+        close = get_close_matches(unknown[0], names, n=1)
+        remedy = f"Did you mean {close[0]}?" if close else f"See help(slopewise.{function})."
+        raise InputError(f"There is no option {unknown[0]}. {remedy}")
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def flag(name: str) -> str:

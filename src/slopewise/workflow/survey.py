@@ -105,7 +105,7 @@ def survey(batches: Batches, sieve: Sieve, inputs: Sequence[str]) -> Survey:
             {int(whole.positions[0]): dealt},
             Order.of(batch, rows),
             groups,
-            batch.take(batch.positions // SAMPLE_RUN * GOLDEN % 1 < share),
+            batch.take(np.flatnonzero(batch.positions // SAMPLE_RUN * GOLDEN % 1 < share)),
         )
 
     return batches.reduce(summarise)

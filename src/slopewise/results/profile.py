@@ -1,0 +1,63 @@
+"""What a column held in training, in bins, for holding new rows against it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slopewise.blocks.block import Indices, Vector
+from slopewise.tables.column import Column, Kind, Label
+
+# A value is far outside the training range once it is beyond it by this share of its width.
+FAR = 0.5
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Where a column's numbers lay.
+
+    `cuts` divide them into bins, each closed above. `typical` is the median size of those that
+    are not 0, which a change of units would multiply.
+    """
+
+    low: float
+    high: float
+    typical: float
+    cuts: tuple[float, ...]
+
+    def bins(self, values: Vector) -> Indices:
+        """Count numbers, of which none is a gap, into the bins."""
+        return np.bincount(np.searchsorted(self.cuts, values), minlength=len(self.cuts) + 1)
+
+    def far(self, values: Vector) -> Vector:
+        """Say which numbers are far outside the range."""
+        reach = FAR * (self.high - self.low)
+        return np.asarray((values < self.low - reach) | (values > self.high + reach))
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A column's `rows` in training, of which `gaps` had no value.
+
+    A category's `counts` are those of its `labels`, which are the levels that were fitted. A
+    number's are those of the bins of its `spread`, and in a long table come from a sample.
+    """
+
+    name: str
+    kind: Kind
+    rows: int
+    gaps: int
+    counts: tuple[int, ...]
+    labels: tuple[Label, ...] = ()
+    spread: Spread | None = None
+
+    def count(self, column: Column) -> Indices:
+        """Return the same counts of new rows, which were read by this profile's labels."""
+        if self.spread:
+            return self.spread.bins(column.values[~column.gaps])
+        return np.bincount(column.values[column.values >= 0], minlength=len(self.labels))
+
+
+def typical_size(values: Vector) -> float:
+    """Return the median size of the numbers that are not 0, to three digits, or 0 for none."""
+    sizes = np.abs(values[values != 0])
+    return float(f"{np.median(sizes):.3g}") if len(sizes) else 0.0

@@ -1,0 +1,91 @@
+"""All that a model needs to score new rows, as plain values that are saved just as they are."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from slopewise.design.design import Design
+from slopewise.design.predictor import Predictor
+from slopewise.design.rule import Rule
+from slopewise.errors import InputError
+from slopewise.inference.covariance import Covariance
+from slopewise.results.profile import Profile
+from slopewise.tables.column import Column
+from slopewise.tables.read import read_table
+from slopewise.tables.settings import Reading
+from slopewise.tables.table import Table
+from slopewise.tables.wording import listed
+
+
+@dataclass(frozen=True)
+class Bands:
+    """What intervals are made from. `root` has a lower triangle's rows, without their zeros."""
+
+    degrees_of_freedom: int | None
+    noise: float
+    ill_conditioned: bool
+    root: tuple[tuple[float, ...], ...]
+
+    @cached_property
+    def covariance(self) -> Covariance:
+        root = np.zeros((len(self.root), max(map(len, self.root))))
+        for row, entries in zip(root, self.root, strict=True):
+            row[: len(entries)] = entries
+        return Covariance(root, self.ill_conditioned)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A fitted model without its rows.
+
+    A model that was just fitted predicts from these values too, which is why a loaded one gives
+    the same bits. `coefficients` has a row for each margin and `means` the training mean of each
+    term, both for terms less their centres. `average` is the mean of a numeric target, or each
+    class's share.
+    """
+
+    columns: tuple[Profile, ...]
+    target: Profile
+    conventions: dict[str, Any]
+    design: Design
+    rule: Rule
+    coefficients: tuple[tuple[float, ...], ...]
+    means: tuple[float, ...]
+    average: tuple[float, ...]
+    bands: Bands | None
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        """The predictor, without the covariance, which `bands` forms when it is needed."""
+        coefficients = np.array(self.coefficients).T.copy()
+        dof, noise = (self.bands.degrees_of_freedom, self.bands.noise) if self.bands else (None, 0)
+        return Predictor(self.design, coefficients, self.rule, None, dof, noise)
+
+    def read(self, data: Any, reading: Reading) -> Table:
+        """Read new rows, settling what is ambiguous in them as the training table did."""
+        return read_table(data, reading, self.conventions)
+
+    def inputs(self, table: Table) -> dict[Hashable, Column]:
+        """Return the columns that the model reads, by its names for them and as it learnt them."""
+        found = {each.name: find(table, each.name) for each in self.columns}
+        if absent := [name for name, own in found.items() if own is None]:
+            hint = " If those should be several, pass --separator." * (len(table.names) == 1)
+            raise InputError(
+                f"The model needs {listed(absent)}, which the new table lacks. Add or rename "
+                f"{'them' if absent[1:] else 'it'}. Its columns are {listed(table.names, 12)}.{hint}"
+            )
+        return {
+            each.name: table.column_as(str(found[each.name]), each.kind, each.labels)
+            for each in self.columns
+        }
+
+
+def find(table: Table, name: str) -> str | None:
+    """Return the table's own spelling of a column's name, if it has that column."""
+    try:
+        return table.find(name, "The model's column")
+    except InputError:
+        return None
