@@ -161,12 +161,12 @@ def _with_classes(
         ClassScores(label, float(cases[k]), **{name: finite(v[k]) for name, v in by_class.items()})
         for k, label in enumerate(judged)
     )
-    bins = (each for pair in zip(judged, rankings, strict=True) for each in _calibration(*pair))
+    bins = (each for pair in zip(judged, rankings, strict=True) for each in calibration_bins(*pair))
     confusion = tuple(map(tuple, total.confusion.tolist()))
     return replace(assessment, confusion=confusion, classes=tuple(scores), calibration=tuple(bins))
 
 
-def _calibration(label: Label, ranking: Ranking) -> list[CalibrationBin]:
+def calibration_bins(label: Label, ranking: Ranking) -> list[CalibrationBin]:
     """Bin cases by probability, half by their number and half by how many positives are expected.
 
     Bins of equal size would put every likely case of a rare class in the last one.

@@ -1,0 +1,101 @@
+"""From a finished fit to the summaries that its plots draw. No row is read again."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from slopewise.design.rule import NumberRule
+from slopewise.diagnostics.evidence import Evidence
+from slopewise.metrics.scores import ratio
+from slopewise.results.pictures import CoefficientPath, Correlations, Pictures
+from slopewise.sources.threads import own_threads
+from slopewise.tables.column import spell
+from slopewise.workflow.analysis import Analysis
+from slopewise.workflow.picturing import classes, errors
+from slopewise.workflow.picturing.bins import rounded, significant
+from slopewise.workflow.picturing.shapes import shapes
+
+PATH_TERMS = 20
+CORRELATED_TERMS = 6
+
+# A path is fitted to all the rows while that takes a moment: up to so many terms of a linear fit,
+# or cells of a logistic one. Past that it is a fold's, which tuning has already fitted.
+REFITTED_TERMS, REFITTED_CELLS = 300, 200_000
+
+
+def pictures_of(analysis: Analysis) -> Pictures:
+    """Return everything that the plots need beyond the result."""
+    evidence = analysis.evidence
+    rule, codes = evidence.predictor.rule, {each.code for each in evidence.result.findings}
+    with own_threads():
+        seen = errors.Seen.of(evidence)
+        pictures = Pictures(
+            shapes(evidence),
+            leverage=errors.leverage(evidence, seen),
+            neighbours=errors.neighbours(evidence) if "dependent_rows" in codes else None,
+            path=_path(analysis),
+            correlations=_correlations(evidence),
+        )
+        if isinstance(rule, NumberRule):
+            return replace(pictures, residuals=errors.residuals(evidence, seen, rule.shift))
+        return replace(
+            pictures,
+            curves=classes.curves(evidence, rule),
+            confusion=None if evidence.result.validation else classes.confusion(evidence, rule),
+            plane=classes.plane(analysis, rule),
+        )
+
+
+def _path(analysis: Analysis) -> CoefficientPath | None:
+    """Return the coefficients at each strength of the chosen penalty that tuning tried."""
+    chosen, trial, learner = analysis.learnt.fit, analysis.learnt.trial, analysis.tuner.learner
+    if trial is None or not chosen.alpha or chosen.descent:
+        return None
+    family = chosen.setting._replace(alpha=None, strength=None)
+    settings = [s for s in trial.settings if s._replace(alpha=None, strength=None) == family]
+    if len(settings) < 2:
+        return None
+    moments, cells, fitted_to = analysis.evidence.moments, chosen.training.cells, "all rows"
+    size = chosen.coefficients.size
+    if size * moments.rows > REFITTED_CELLS if chosen.loss else size > REFITTED_TERMS:
+        splits = filter(learner.trainings.usable, analysis.study.folds.inner(cells))
+        cells, fitted_to = list(splits)[-1].training, "one training fold"
+    learner.fits(cells, settings)
+    values = np.array([learner.fit(cells, each).coefficients[1:] for each in settings])
+    values = (values * np.sqrt(moments.variance)[1:, None]).reshape(len(settings), -1).T
+    labels = analysis.result.classes[1:]
+    prefixes = [f"{spell(label)}: " for label in labels] if len(labels) > 1 else [""]
+    terms = chosen.training.design.layout.term_names[1:]
+    names = [prefix + term for term in terms for prefix in prefixes]
+    sizes = np.abs(values)
+    largest = np.lexsort([-sizes.sum(axis=1), -sizes[:, settings.index(chosen.setting)]])
+    return CoefficientPath(
+        significant(np.array(learner.alphas(chosen.training, settings))),
+        tuple(names[j] for j in largest[:PATH_TERMS]),
+        tuple(rounded(values[j]) for j in largest[:PATH_TERMS]),
+        fitted_to,
+    )
+
+
+def _correlations(evidence: Evidence) -> Correlations | None:
+    """Return the most correlated terms among the columns that were found collinear."""
+    finding = next((each for each in evidence.result.findings if each.code == "collinear"), None)
+    layout, moments = evidence.predictor.design.layout, evidence.moments
+    named = set(finding.columns if finding else ())
+    terms = [
+        term
+        for effect, span in zip(layout.effects, layout.term_spans, strict=True)
+        if named.issuperset(effect.columns)
+        for term in range(span.start, span.stop)
+    ]
+    if len(terms) < 2:
+        return None
+    mean, spread = moments.mean[terms], np.sqrt(moments.variance[terms])
+    covariance = moments.xx[np.ix_(terms, terms)] / moments.weight - np.outer(mean, mean)
+    values = np.nan_to_num(ratio(covariance, np.outer(spread, spread))).clip(-1, 1)
+    strongest = np.abs(values - np.diag(values.diagonal())).max(axis=1)
+    shown = np.sort(np.argsort(-strongest, kind="stable")[:CORRELATED_TERMS])
+    return Correlations(
+        tuple(layout.term_names[terms[j]] for j in shown),
+        tuple(map(tuple, values[np.ix_(shown, shown)].round(3).tolist())),
+    )

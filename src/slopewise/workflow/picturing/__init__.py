@@ -1,0 +1,1 @@
+"""Binning a finished fit into the summaries that its plots draw."""

@@ -1,0 +1,182 @@
+"""Pictures of each column's effect: the prediction along it, averaged over the other columns."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from slopewise.blocks.block import Matrix, Vector
+from slopewise.design.factors import Category
+from slopewise.design.rule import NumberRule
+from slopewise.diagnostics.evidence import Evidence
+from slopewise.inference.wald import critical_value
+from slopewise.results.pictures import Line, Shape, Trace
+from slopewise.tables.batch import Batch
+from slopewise.tables.column import MISSING, spell
+from slopewise.workflow.coefficients import LEVEL
+from slopewise.workflow.picturing.bins import bins_of, commonest, line, means, rounded, significant
+
+# Beyond the columns that findings name, so many of the largest effects are traced.
+MOST_SHAPES = 100
+MOST_LEVELS = 12
+POINTS, BINS, FEWEST_IN_BIN = 21, 12, 5
+
+# The other columns are represented by rows at this many quantiles of their part in the margins.
+TYPICAL_ROWS = 200
+
+
+def shapes(evidence: Evidence) -> tuple[Shape, ...]:
+    """Return the shape of each column's effect, the largest first."""
+    tracer = _Tracer(evidence)
+    spreads = {name: tracer.spread(name) for name in tracer.involved}
+    named = {name for finding in evidence.result.findings for name in finding.columns[:1]}
+    ranked = sorted(spreads, key=lambda name: -spreads[name])
+    return tuple(
+        tracer.shape(name, float(f"{spreads[name]:.4g}"))
+        for rank, name in enumerate(ranked)
+        if (rank < MOST_SHAPES or name in named) and not evidence.sample[name].gaps.all()
+    )
+
+
+@dataclass(frozen=True)
+class _Tracer:
+    evidence: Evidence
+
+    @cached_property
+    def involved(self) -> dict[str, list[int]]:
+        """The effects that each column is in."""
+        found: dict[str, list[int]] = {}
+        for k, effect in enumerate(self.evidence.predictor.design.layout.effects):
+            for name in effect.columns:
+                found.setdefault(name, []).append(k)
+        return found
+
+    def spread(self, name: str) -> float:
+        """Return the standard deviation of a column's part in the margins."""
+        part, weights = self._part(name, self.evidence.sample, self._slots), self._weights
+        if part.shape[1] > 1:
+            # Against the mean of all classes, so that it does not matter which is the first.
+            part = np.column_stack([np.zeros(len(part)), part])
+            part -= part.mean(axis=1, keepdims=True)
+        return float(np.sqrt(weights @ (part - weights @ part) ** 2).max())
+
+    def shape(self, name: str, spread: float) -> Shape:
+        column = self.evidence.sample[name]
+        if column.kind == "category":
+            return self._levels(name, spread)
+        known = column.values[~column.gaps]
+        x = np.linspace(known.min(), known.max(), POINTS)
+        if len(self._drawn) > 1:
+            return Shape(name, column.kind, spread, self._traces(name, x), rounded(x))
+        observed = self._observed(name)
+        return Shape(name, column.kind, spread, self._traces(name, x), rounded(x), observed)
+
+    def _levels(self, name: str, spread: float) -> Shape:
+        """Trace a category's levels: of too many, those that move the most rows the furthest."""
+        column, design = self.evidence.sample[name], self.evidence.predictor.design
+        factor = next(f for f in self._categories if f.column == name)
+        positions = {label: code for code, label in enumerate(column.labels)}
+        codes = np.array([*map(positions.get, factor.labels), *[MISSING] * factor.gap_is_level])
+        shares = np.array(design.average[factor])
+        shown = np.flatnonzero(shares)
+        count = len(shown)
+        if count > MOST_LEVELS:
+            parts = self._parts(name, codes, self.evidence.sample.take(slice(1)), self._slots)[:, 0]
+            moved = shares * np.square(parts - shares @ parts).sum(axis=1)
+            shown = np.sort(np.lexsort([-shares, -moved])[:MOST_LEVELS])
+        levels = tuple(
+            each[len(name) + 1 : -1] for each in np.array(factor.level_names)[shown].tolist()
+        )
+        shape = Shape(name, "category", spread, self._traces(name, codes[shown]), levels=levels)
+        return replace(shape, shares=significant(shares[shown]), level_count=float(count))
+
+    def _traces(self, name: str, values: Vector) -> tuple[Trace, ...]:
+        margins, rows = self._margins(name, values)
+        predicted, classes = self._predict(margins), self.evidence.result.classes
+        labels = [spell(classes[k]) if classes else None for k in self._drawn]
+        if self._root is None:
+            return tuple(map(Trace, labels, map(rounded, predicted.T)))
+        root, slots = self._root
+        predictor, others = self.evidence.predictor, self.evidence.moments.mean.copy()
+        for k in self.involved[name]:
+            others[predictor.design.layout.term_spans[k]] = 0.0
+        spread = others @ root + self._parts(name, values, rows, slots).mean(axis=1)
+        reach = critical_value(LEVEL, predictor.degrees_of_freedom) * np.linalg.norm(spread, axis=1)
+        low, high = (self._predict(margins + sign * reach[:, None, None]) for sign in (-1, 1))
+        return (Trace(labels[0], *(rounded(each[:, 0]) for each in (predicted, low, high))),)
+
+    def _observed(self, name: str) -> Line:
+        """Return the trace plus the mean error, in bins of a number. It shows a missed bend."""
+        evidence, column = self.evidence, self.evidence.sample[name]
+        known, loss = ~column.gaps, evidence.predictor.rule.loss
+        x, weights = column.values[known], self._weights[known]
+        bins = bins_of(x, BINS, max(FEWEST_IN_BIN, len(x) // 400))
+        centres, rows = means(bins, x, weights), evidence.influence
+        margins, _ = self._margins(name, centres)
+        if loss is None:
+            errors = means(bins, (rows.y - rows.margins)[known, 0], weights)
+            return line(centres, self._predict(margins + errors[:, None, None])[:, 0])
+        errors = means(bins, (rows.y - loss.probabilities(rows.margins)[:, 1])[known], weights)
+        return line(centres, np.clip(self._predict(margins)[:, 0] + errors, 0, 1))
+
+    def _margins(self, name: str, values: Vector) -> tuple[Matrix, Batch]:
+        """Return margins by value, typical row and output, and the rows that stood in."""
+        evidence, weights = self.evidence, self._weights
+        effects = evidence.predictor.design.layout.effects
+        rest = evidence.influence.margins - self._part(name, evidence.sample, self._slots)
+        order = np.argsort(rest[:, 0])
+        quantiles = (np.arange(TYPICAL_ROWS) + 0.5) / TYPICAL_ROWS
+        typical = order[np.searchsorted(weights[order].cumsum(), quantiles)]
+        interacts = any(len(effects[k].columns) > 1 for k in self.involved[name])
+        rows = evidence.sample.take(typical if interacts else typical[:1])
+        rest = rest[typical] if evidence.result.classes else (weights @ rest)[None]
+        return rest + self._parts(name, values, rows, self._slots), rows
+
+    def _predict(self, margins: Matrix) -> Matrix:
+        """Average `_margins` over the rows, into a prediction for each value and drawn class."""
+        rule = self.evidence.predictor.rule
+        if isinstance(rule, NumberRule):
+            return rule.predict(margins.mean(axis=1))[:, None]
+        p = rule.loss.probabilities(margins.reshape(-1, margins.shape[2]))[:, self._drawn]
+        return np.asarray(p.reshape(*margins.shape[:2], -1).mean(axis=1))
+
+    def _parts(self, name: str, values: Vector, rows: Batch, slots: Matrix) -> Matrix:
+        """Return a column's part for each value that it is given, each row and each output."""
+        effects = self.evidence.predictor.design.layout.effects
+        rows = rows.only({each for k in self.involved[name] for each in effects[k].columns})
+        tiled = rows.take(np.tile(np.arange(len(rows)), len(values)))
+        part = self._part(name, tiled.with_values(name, values.repeat(len(rows))), slots)
+        return part.reshape(len(values), len(rows), -1)
+
+    def _part(self, name: str, rows: Batch, slots: Matrix) -> Matrix:
+        design = self.evidence.predictor.design
+        return np.asarray(sum(design.contribution(k, rows, slots) for k in self.involved[name]))
+
+    @cached_property
+    def _weights(self) -> Vector:
+        weights = self.evidence.sample.weights
+        return np.asarray(weights / weights.sum())
+
+    @cached_property
+    def _slots(self) -> Matrix:
+        predictor = self.evidence.predictor
+        return predictor.design.mapping.spread(predictor.coefficients)
+
+    @cached_property
+    def _root(self) -> tuple[Matrix, Matrix] | None:
+        """The root of the covariance over terms and over slots, if a single trace has errors."""
+        predictor = self.evidence.predictor
+        if not (self.evidence.result.uncertainty.kind and predictor.covariance):
+            return None
+        root = predictor.covariance.root
+        return (root, predictor.design.mapping.spread(root)) if len(self._drawn) == 1 else None
+
+    @cached_property
+    def _drawn(self) -> list[int]:
+        """The classes that are traced; a number or a pair of classes has one trace."""
+        cases = self.evidence.by_class[0]
+        return commonest(cases) if len(cases) > 2 else [1]
+
+    @cached_property
+    def _categories(self) -> list[Category]:
+        return [f for f in self.evidence.predictor.design.layout.factors if isinstance(f, Category)]
