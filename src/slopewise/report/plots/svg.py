@@ -1,0 +1,71 @@
+"""A plot as SVG to set inside a page. It is drawn once, and its text stays text."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable
+from html import escape
+from math import ceil
+
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedFormatter, FuncFormatter
+
+from slopewise.report.plots.style import FONT_SIZE, styled
+from slopewise.report.text import cells
+
+# In points, which are about pixels on a telephone.
+WIDTH, HEIGHT = 350, 250
+
+# The room for a character, for a line of text, and for a named row.
+CELL, LINE, ROW = 0.56 * FONT_SIZE, 1.5 * FONT_SIZE, 19
+
+
+def inline_svg(
+    draw: Callable[[Axes], object], title: str, width: float = WIDTH, height: float = HEIGHT
+) -> str:
+    """Return what `draw` puts on some axes as an `<svg>` element, named `title` for the blind.
+
+    The plot grows past `height` if it has many named rows.
+    """
+    # The salt keeps one plot's identifiers apart from another's, and the same on every run.
+    with styled(**{"svg.hashsalt": title}), warnings.catch_warnings():
+        # The browser draws the text, with fonts that Matplotlib may lack.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = Figure(dpi=72, frameon=False, layout="none")
+        ax = figure.add_axes((0, 0, 1, 1), facecolor="none")
+        draw(ax)
+        height = _arrange(figure, ax, width, height)
+        text = io.StringIO()
+        FigureCanvasSVG(figure).print_svg(text, metadata={"Date": None})  # type: ignore[no-untyped-call]
+    body = text.getvalue().partition("</defs>")[2]
+    body = re.sub(r'<g id="[^"]*"', "<g", body)
+    return f'<svg viewBox="0 0 {width:g} {height:g}" role="img" aria-label="{escape(title)}">{body}'
+
+
+def _arrange(figure: Figure, ax: Axes, width: float, height: float) -> float:
+    """Leave room for the labels by counting their characters, and return the height."""
+    formatter, (low, high) = ax.yaxis.get_major_formatter(), sorted(ax.get_ylim())
+    ticks = list(ax.yaxis.get_majorticklocs())
+    labels = [
+        s for y, s in zip(ticks, formatter.format_ticks(ticks), strict=True) if low <= y <= high
+    ]
+    left = 8 + CELL * max(map(cells, labels), default=0) + (LINE + 4) * bool(ax.get_ylabel())
+    bottom, right, top = 6 + LINE + LINE * bool(ax.get_xlabel()) + 3, 16.0, 8.0
+    if legend := ax.get_legend():
+        top += (LINE - 2) * ceil(len(legend.get_texts()) / legend._ncols)  # type: ignore[attr-defined]
+    if isinstance(formatter, FixedFormatter | FuncFormatter):
+        height = max(
+            min(height, 2.4 * ROW * len(labels) + bottom + top), ROW * len(labels) + bottom + top
+        )
+    height = round(height)
+    inner = width - left - right, height - bottom - top
+    figure.set_size_inches(width / 72, height / 72)
+    ax.set_position((left / width, bottom / height, inner[0] / width, inner[1] / height))
+    # A long label is centred on the figure, as the axes may be much narrower.
+    overhangs = CELL * cells(ax.get_xlabel()) > inner[0]
+    centre = (width / 2 - left) / inner[0] if overhangs else 0.5
+    ax.xaxis.set_label_coords(centre, -(LINE + 7) / inner[1])
+    ax.yaxis.set_label_coords(-(left - LINE + 2) / inner[0], 0.5)
+    return height
