@@ -6,8 +6,8 @@ import numpy as np
 
 from slopewise.blocks.block import Vector
 
-# Past this many distinct scores, merging pools neighbours into bins of equal weight. Only the
-# order within a bin is lost, which moves the AUC by less than 1 / BINS.
+# Past this many distinct scores, merging pools neighbours into bins. Only the order within a
+# bin is lost, which moves the AUC by less than 2 / BINS.
 MOST_SCORES = 2**19
 BINS = 2**16
 
@@ -40,9 +40,10 @@ class Ranking:
         merged = self._tidied(scores, positives, negatives, np.argsort(scores, kind="stable"))
         if len(merged.scores) <= MOST_SCORES:
             return merged
-        # Each class has its own share of the bins, so that a rare one keeps its detail.
-        reached = sum(w.cumsum() / (w.sum() or 1) for w in (merged.positives, merged.negatives))
-        return merged._pooled(np.floor(reached * BINS))
+        # Each class has its own share of the bins, so that a rare one keeps its detail, and they
+        # are finest among the highest scores, where one case moves the precision most.
+        shares = (w.cumsum() / (w.sum() or 1) for w in (merged.positives, merged.negatives))
+        return merged._pooled(np.floor(sum(map(np.sqrt, shares)) * BINS))
 
     def _pooled(self, keys: Vector) -> "Ranking":
         """Return the ranking with each run of equal keys pooled, at its middle score."""
