@@ -131,7 +131,7 @@ def test_an_estimators_summary_is_the_table_that_fit_gives(target, robust):
 def test_a_summary_is_refused_for_a_penalty_or_other_rows():
     frame = houses()
     X = frame[["size", "age"]]
-    with pytest.raises(sw.InputError, match="C=np.inf"):
+    with pytest.raises(sw.InputError, match="Refit with C="):
         sw.LogisticRegression().fit(X, frame.sold).summary(X, frame.sold)
     with pytest.raises(sw.InputError, match="fitted to"):
         sw.LinearRegression().fit(X, frame.price).summary(X[:50], frame.price[:50])

@@ -21,6 +21,7 @@ from slopewise.tables.frames import make_frame
 from slopewise.workflow.options import Options, keywords
 
 if TYPE_CHECKING:
+    from slopewise.tables.table import Table
     from slopewise.workflow.analysis import Analysis
     from slopewise.workflow.saved import Saved
     from slopewise.workflow.scorer import Scorer
@@ -104,6 +105,13 @@ class Model:
                 "--residuals, or predict the training table."
             )
         return make_frame(self._kind, residual_columns(self._analysis))
+
+    @property
+    def table(self) -> "Table":
+        """The table that the model was fitted to in this process."""
+        if self._analysis is None:
+            raise InputError("A saved model holds no training rows. Pass the table as --data.")
+        return self._analysis.study.table
 
     @cached_property
     def options(self) -> Options:
