@@ -1,12 +1,16 @@
 """The `fit` command."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from slopewise.cli.output import progress, show, show_json
 from slopewise.workflow.options import Options
+
+if TYPE_CHECKING:
+    from slopewise.results.result import Finding
 
 Files = Annotated[list[str], Parameter(name="FILE", allow_leading_hyphen=True)]
 
@@ -17,6 +21,7 @@ def fit(
     *,
     options: Annotated[Options, Parameter(name="*")],
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    residuals: Path | None = None,
     everything: Annotated[bool, Parameter(name="--all")] = False,
     json: bool = False,
     strict: bool = False,
@@ -29,6 +34,8 @@ def fit(
         The table: one or more files, a glob, or - for standard input.
     output
         Save the model to this JSON file.
+    residuals
+        Write each fitted row's residual, leverage and Cook's distance to this table.
     everything
         Show every coefficient, however many there are.
     json
@@ -38,11 +45,28 @@ def fit(
     """
     from slopewise.report.terminal import fit_text
     from slopewise.workflow.fit import fit_with
+    from slopewise.workflow.inputs import check_outputs, input_paths
 
+    inputs = input_paths(files, options.test)
+    check_outputs([output, residuals], inputs)
+    if residuals:
+        from slopewise.tables.write import check_table_output, write_table
+
+        check_table_output(residuals, inputs)
     with progress():
         model = fit_with(files, options)
+        # Files come first, so that a reader who closes the pipe early does not lose them.
+        if output:
+            model.save(output)
+        if residuals:
+            write_table(model.residuals, residuals, inputs=inputs)
     if json:
         show_json(model.to_dict())
     else:
         show(fit_text(model.result, everything))
-    return int(strict and any(finding.severity == "warning" for finding in model.findings))
+    return verdict(model.findings, strict)
+
+
+def verdict(findings: Iterable["Finding"], strict: bool) -> int:
+    """Return the exit status, which is 1 for a warning under --strict."""
+    return int(strict and any(finding.severity == "warning" for finding in findings))

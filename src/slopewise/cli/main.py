@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from slopewise import __version__
-from slopewise.cli import compare, demo, fit
+from slopewise.cli import check, compare, demo, fit, predict
 from slopewise.cli.output import complain
 from slopewise.errors import InputError
 
@@ -24,7 +24,13 @@ app = App(
     help_format="plaintext",
     default_parameter=Parameter(negative=(), show_default=False),
 )
-COMMANDS: list[Callable[..., int | None]] = [fit.fit, compare.compare, demo.demo]
+COMMANDS: list[Callable[..., int | None]] = [
+    fit.fit,
+    predict.predict,
+    check.check,
+    compare.compare,
+    demo.demo,
+]
 for order, command in enumerate(COMMANDS):
     app.command(command, sort_key=order)
 

@@ -2,8 +2,12 @@
 
 import glob
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+from slopewise.errors import InputError
+from slopewise.tables.atomic import check_output
 
 STANDARD_INPUT = Path("/dev/stdin")
 
@@ -18,3 +22,15 @@ def input_paths(*tables: Any) -> list[Path]:
                 found = [name] if os.path.exists(name) else glob.glob(name, recursive=True)  # noqa: PTH110, PTH207
                 paths += [STANDARD_INPUT] if name == "-" else map(Path, found)
     return paths
+
+
+def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path]) -> None:
+    """Refuse outputs that cannot be written, or that would replace an input or each other."""
+    taken = set()
+    for path in filter(None, outputs):
+        if path == Path("-"):
+            raise InputError("Standard output already has the result. Name a file in place of -.")
+        check_output(path, inputs)
+        if (place := path.expanduser().resolve()) in taken:
+            raise InputError(f"Two outputs are both named '{path}'. Give each a name of its own.")
+        taken.add(place)

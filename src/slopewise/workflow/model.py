@@ -18,11 +18,14 @@ from slopewise.results.plain import plain
 from slopewise.results.result import Coefficient, Finding, Result
 from slopewise.tables.atomic import replacing
 from slopewise.tables.frames import make_frame
+from slopewise.tables.settings import Reading
 from slopewise.workflow.options import Options, keywords
 
 if TYPE_CHECKING:
+    from slopewise.results.pictures import Pictures
     from slopewise.tables.table import Table
     from slopewise.workflow.analysis import Analysis
+    from slopewise.workflow.check import Check
     from slopewise.workflow.saved import Saved
     from slopewise.workflow.scorer import Scorer
 
@@ -133,6 +136,16 @@ class Model:
         assert self._analysis is not None
         return scorer_of(self._analysis)
 
+    @cached_property
+    def pictures(self) -> "Pictures":
+        """The binned summaries that the plots draw."""
+        if self._saved:
+            return self._saved.pictures
+        from slopewise.workflow.pictures import pictures_of
+
+        assert self._analysis is not None
+        return pictures_of(self._analysis)
+
     def to_dict(self) -> dict[str, Any]:
         """Return what `slopewise fit --json` prints."""
         result: dict[str, Any] = plain(self.result)
@@ -184,6 +197,25 @@ class Model:
         options = PredictOptions(**keywords(PredictOptions, given, "Model.predict"))
         return Prediction.of(self.scorer, new, options).result()
 
+    def check(self, new: Any, **reading: Any) -> "Check":
+        """Hold new rows against the model, and score those that have a target.
+
+        The result prints as `slopewise check` does, and has `findings` (drift, unseen levels and
+        extrapolation) and `to_dict()`. `new` and `reading` are as for `predict`.
+
+        Examples
+        --------
+        >>> import slopewise as sw
+        >>> table = {"size": [50, 60, 70, 80, 90, 100], "price": [152, 178, 211, 242, 268, 301]}
+        >>> found = sw.fit(table, target="price").check({"size": [75, 900]})
+        >>> [(finding.code, finding.columns) for finding in found.findings]
+        [('extrapolation', ('size',))]
+        """
+        from slopewise.workflow.check import check
+
+        table = self.scorer.read(new, Reading(**keywords(Reading, reading, "Model.check")))
+        return check(self.scorer, self.result, self.options, table)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, whole or not at all, and never over a table that it read.
 
@@ -212,7 +244,7 @@ class Model:
     def _text(self) -> str:
         from slopewise.workflow.saved import Saved, to_text
 
-        return to_text(self._saved or Saved(self.options, self.result, self.scorer))
+        return to_text(Saved(self.options, self.result, self.scorer, self.pictures))
 
     def _table(self, records: Sequence[Coefficient], figures: Sequence[str]) -> Any:
         labels = ["class_"] * (self.result.task == "multinomial") + ["term"]

@@ -13,7 +13,7 @@ from slopewise.sources.memory import cut
 from slopewise.tables.batch import Batch, Batches
 from slopewise.tables.column import MISSING, Column, spell
 from slopewise.tables.table import Table
-from slopewise.tables.wording import more, shown
+from slopewise.tables.wording import shown
 from slopewise.workflow.flags import Key, flag_column, surprises
 from slopewise.workflow.predict_options import PredictOptions
 from slopewise.workflow.scorer import Scorer, find
@@ -92,10 +92,10 @@ class Prediction:
     def _told(self, key: Key) -> str:
         (surprise, name), (rows, first) = key, self.flagged[key]
         cell = self.table.cell(self.table.find(name, "Column"), first[0])
-        example = f'"{cell}" ' if cell else ""
+        example = f' as "{cell}"' if cell else ""
         return (
             f"{surprise.flag.capitalize()} in '{shown(name)}' in {rows:,} of {self.table.rows:,} "
-            f"rows: {example}on {self.table.locate(first[0])}{more(rows - 1)}"
+            f"rows, first on {self.table.locate(first[0])}{example}"
         )
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from slopewise import __version__
 from slopewise.errors import InputError
 from slopewise.results.decode import decode
+from slopewise.results.pictures import Pictures
 from slopewise.results.plain import plain
 from slopewise.results.result import Result
 from slopewise.tables.wording import reason, shown
@@ -32,6 +33,7 @@ class Saved:
     options: Options
     result: Result
     scorer: Scorer
+    pictures: Pictures
 
 
 def recipe(options: Options) -> Options:

@@ -75,7 +75,8 @@ class Scorer:
             hint = " If those should be several, pass --separator." * (len(table.names) == 1)
             raise InputError(
                 f"The model needs {listed(absent)}, which the new table lacks. Add or rename "
-                f"{'them' if absent[1:] else 'it'}. Its columns are {listed(table.names, 12)}.{hint}"
+                f"{'them' if absent[1:] else 'it'}. The table's columns are "
+                f"{listed(table.names, 12)}.{hint}"
             )
         return {
             each.name: table.column_as(str(found[each.name]), each.kind, each.labels)

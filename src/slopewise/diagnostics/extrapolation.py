@@ -1,0 +1,75 @@
+"""Do the new rows hold numbers far outside those that the model was fitted on?"""
+
+from collections.abc import Iterator, Sequence
+
+from slopewise.diagnostics.arrival import FALSE_ALARMS, Arrival, chance, told
+from slopewise.results.profile import FAR, Spread
+from slopewise.results.result import Finding
+
+# No tail is taken to reach further past the training range than this many of its widths.
+LONGEST_REACH = 10.0
+
+
+def extrapolation(arrivals: Sequence[Arrival]) -> Iterator[Finding]:
+    """Warn of far values, unless they are the few that a long tail in training foretold."""
+    found = [each for each in arrivals if each.far.rows or each.no_log.rows]
+    found.sort(key=lambda each: -each.far.rows - each.no_log.rows)
+    surprising = [each for each in found if _is_surprising(each, FALSE_ALARMS / len(arrivals))]
+    if surprising:
+        yield Finding(
+            "extrapolation",
+            "warning",
+            tuple(each.profile.name for each in surprising),
+            f"{told(list(map(_sentence, surprising)))} Nothing shows that the model holds there.",
+            "Check those cells, or fit again with rows that cover them. predict flags each row.",
+        )
+    if tails := [each for each in found if not any(each is other for other in surprising)]:
+        yield Finding(
+            "extrapolation",
+            "note",
+            tuple(each.profile.name for each in tails),
+            f"{told(list(map(_sentence, tails)))} Training had a long tail too, so a few such "
+            "values are to be expected, but their predictions are less sure.",
+        )
+
+
+def _is_surprising(arrival: Arrival, level: float) -> bool:
+    spread, (low, high) = arrival.profile.spread, arrival.ends
+    assert spread is not None
+    if arrival.no_log.rows or low < _fence(spread, 0) or high > _fence(spread, -1):
+        return True
+    known = arrival.profile.rows - arrival.profile.gaps
+    return bool(chance(0, known, arrival.far.rows, arrival.counts.sum()) < level)
+
+
+def _fence(spread: Spread, side: int) -> float:
+    """Return how far the lower (0) or the upper (-1) tail could plausibly go on.
+
+    The training extreme lay some multiple of the outer cut's distance from the median. A tail
+    that has stretched so once may do it again, less the stretch that a normal tail shows.
+    """
+    end, width = (spread.low, spread.high)[side], spread.high - spread.low
+    cuts = spread.cuts or (end,)
+    middle = cuts[len(cuts) // 2]
+    outer, inner = abs(end - middle), abs(cuts[side] - middle)
+    reach = outer * (outer / inner - 1) if inner else LONGEST_REACH * width
+    reach = min(max(reach, FAR * width), LONGEST_REACH * width)
+    return end + reach if side else end - reach
+
+
+def _sentence(arrival: Arrival) -> str:
+    spread, (low, high) = arrival.profile.spread, arrival.ends
+    assert spread is not None
+    if arrival.no_log.rows:
+        rows, _, place = arrival.no_log
+        return (
+            f"{arrival.name} is 0 or less in {rows:,} of {arrival.rows:,} rows, first on {place}, "
+            "so its log counts as the training average."
+        )
+    rows, _, place = arrival.far
+    furthest = high if high - spread.high > spread.low - low else low
+    return (
+        f"{arrival.name} is far outside its training range of {arrival.value(spread.low)} to "
+        f"{arrival.value(spread.high)} in {rows:,} of {arrival.rows:,} rows, first on {place}, and "
+        f"reaches {arrival.value(furthest)}."
+    )

@@ -1,0 +1,52 @@
+"""Everything that is reported about new rows. The field names are those of the JSON."""
+
+from dataclasses import dataclass
+
+from slopewise.results.result import Finding, Task
+from slopewise.tables.column import Kind
+
+
+@dataclass(frozen=True)
+class CheckedRows:
+    """How many rows were `read`, would be `flagged` by `predict`, and were `scored`."""
+
+    read: int
+    flagged: int
+    scored: int
+
+
+@dataclass(frozen=True)
+class CheckedColumn:
+    """How many of a column's cells are gaps, unseen levels, or far `outside` the training range."""
+
+    name: str
+    kind: Kind
+    missing: int
+    unseen: int
+    outside: int
+
+
+@dataclass(frozen=True)
+class CheckedMetric:
+    """A score on the new rows, beside the baseline's there and the model's in validation."""
+
+    value: float | None
+    std_error: float | None
+    baseline: float | None
+    validated: float | None
+
+
+@dataclass(frozen=True)
+class Checkup:
+    """New rows held against a model, as `check --json` prints it.
+
+    `metrics` is None where no row has a target.
+    """
+
+    task: Task
+    target: str
+    rows: CheckedRows
+    columns: tuple[CheckedColumn, ...]
+    metrics: dict[str, CheckedMetric] | None
+    findings: tuple[Finding, ...]
+    notes: tuple[str, ...]
