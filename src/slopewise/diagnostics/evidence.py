@@ -1,15 +1,18 @@
 """What the checks and the plots may look at. It was all gathered in the fit's own passes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from slopewise.blocks.block import Block, Matrix, Vector
+from slopewise.blocks.block import Block, Indices, Matrix, Vector
+from slopewise.design.layout import Layout
 from slopewise.design.predictor import Predictor
 from slopewise.design.rule import NumberRule
+from slopewise.diagnostics.inflation import Inflation
+from slopewise.diagnostics.residuals import Residuals
 from slopewise.inference.covariance import Covariance
 from slopewise.inference.influence import Influence
 from slopewise.metrics.ranking import Ranking
@@ -21,6 +24,13 @@ from slopewise.tables.batch import Batch, Role
 
 EXTREME_ROWS = 50
 
+# Of a long table, checks look at about this many rows, or enough to hold this many cases outside
+# the commonest class. That shows any pattern large enough to matter. Runs of rows stay whole.
+CHECKED_ROWS, CHECKED_CASES, RUN = 5_000, 1_000, 8
+
+# Residuals with less than this share of the target's variance are rounding.
+EXACT = 1e-12
+
 # Why a column was left out, as `ColumnAccount.note` says it.
 IDENTIFIER = "an identifier"
 CONSTANT = "the same in every row"
@@ -28,17 +38,21 @@ EMPTY = "empty"
 
 
 class Extremes(NamedTuple):
-    """The fitted rows with the largest Cook's distance, largest first, with their shifted terms."""
+    """The fitted rows with the largest Cook's distance, largest first, with their shifted terms.
+
+    `most_leverage` is the largest of any row, whether or not it is among these.
+    """
 
     influence: Influence
     terms: Matrix
     weights: Vector
+    most_leverage: float
 
     @classmethod
     def of(cls, influence: Influence, X: Block, weights: Vector) -> "Extremes":
         """Summarise a block."""
         top = _largest(influence)
-        return cls(influence.take(top), X.take(top).dense(), weights[top])
+        return cls(influence.take(top), X.take(top).dense(), weights[top], influence.leverage.max())
 
     def merge(self, other: "Extremes") -> "Extremes":
         influence = self.influence.merge(other.influence)
@@ -47,7 +61,8 @@ class Extremes(NamedTuple):
             np.append(self.weights, other.weights),
         )
         top = _largest(influence)
-        return Extremes(influence.take(top), terms[top], weights[top])
+        leverage = max(self.most_leverage, other.most_leverage)
+        return Extremes(influence.take(top), terms[top], weights[top], leverage)
 
 
 def _largest(influence: Influence) -> Vector:
@@ -99,6 +114,12 @@ class Evidence:
         Why gradient descent stopped short, if it did.
     locate
         Says where the row at a position is, such as "line 1,204".
+    incomplete
+        The number of training rows that were left out for their gaps.
+    least_target
+        The smallest value of a numeric target.
+    asked_penalty
+        The penalty as the options name it, which may be "auto".
     """
 
     result: Result
@@ -118,11 +139,72 @@ class Evidence:
     roles: Mapping[Role, str]
     shortfall: str | None
     locate: Callable[[int], str]
+    incomplete: int = 0
+    least_target: float = 0.0
+    asked_penalty: str = "auto"
+
+    @property
+    def layout(self) -> Layout:
+        """The model's effects."""
+        return self.predictor.design.layout
+
+    @property
+    def cases(self) -> float:
+        """The number of fitted rows, or of the cases that their counts stand for."""
+        return self.moments.weight if self.result.classes else self.moments.rows
+
+    @property
+    def shrunk(self) -> bool:
+        """Whether a penalty or principal components hold the coefficients back."""
+        return bool(self.result.penalty.alpha or self.result.pca)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether a linear fit passes through every row."""
+        return not self.result.classes and self.loss <= EXACT * self.moments.target_scatter
+
+    @cached_property
+    def owners(self) -> Indices:
+        """The position of each term's effect in the layout, with -1 for the intercept."""
+        sizes = [1, *(span.stop - span.start for span in self.layout.term_spans)]
+        return np.repeat(np.arange(-1, len(sizes) - 1), sizes)
+
+    def columns_of(self, terms: Iterable[int]) -> tuple[str, ...]:
+        """Return the table's columns that some terms are made from, in the terms' order."""
+        owners = dict.fromkeys(self.owners[list(terms)].tolist())
+        effects = (self.layout.effects[k] for k in owners if k >= 0)
+        return tuple(dict.fromkeys(f.column for effect in effects for f in effect.factors))
+
+    @cached_property
+    def inflation(self) -> Inflation | None:
+        """The columns' variance inflation factors, unless the terms outnumber the rows."""
+        if self.factor is None:
+            return None
+        result = self.result
+        reusable = not (result.classes or self.shrunk or result.solver.learning_rate)
+        root = self.inverse.root if reusable else self.factor.whitener()
+        return Inflation.of(self.layout, self.moments, root)
+
+    @cached_property
+    def residuals(self) -> Residuals:
+        """The residuals that checks search: those of every row, or of a part of the sample."""
+        sample = self.sample
+        if len(sample) == self.result.rows.used:
+            return Residuals(sample, self.rows, self.predictor, self.inverse.root)
+        stride = len(sample) / CHECKED_ROWS
+        if self.result.classes:
+            others = 1 - self.by_class[0].max() / self.by_class[0].sum()
+            stride = min(stride, len(sample) * others / CHECKED_CASES)
+        part = sample.take(np.arange(len(sample)) // RUN % max(round(stride), 1) == 0)
+        return Residuals(part, self._encoded(part), self.predictor, None)
 
     @cached_property
     def rows(self) -> Rows:
         """The sample as a block of the model's terms, with the target as it was fitted."""
-        rule, sample = self.predictor.rule, self.sample
+        return self._encoded(self.sample)
+
+    def _encoded(self, sample: Batch) -> Rows:
+        rule = self.predictor.rule
         y = rule.actual(sample[Role.TARGET])
         y = rule.to_margins(y) if isinstance(rule, NumberRule) else y
         weights = sample.weights if Role.WEIGHT in sample.columns else None

@@ -237,6 +237,27 @@ class Finding:
     message: str
     fix: str | None = None
 
+    @staticmethod
+    def grade(changes_a_decision: object) -> Literal["note", "warning"]:
+        """Return the severity of a finding."""
+        return "warning" if changes_a_decision else "note"
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """The classical diagnostic figures, or None where one does not apply.
+
+    `vif` has each column's variance inflation factor, generalised and per term where it has
+    several. The two tests are made on `tested_rows` rows, which of a long table are a sample.
+    """
+
+    vif: dict[str, float]
+    max_leverage: float | None
+    max_cooks_distance: float | None
+    breusch_pagan_p: float | None
+    reset_p: float | None
+    tested_rows: int | None
+
     def __getitem__(self, key: str) -> Any:
         """Return a field by name, as in the JSON."""
         return vars(self)[key]
@@ -271,3 +292,4 @@ class Result:
     solver: SolverReport
     notes: tuple[str, ...]
     command: str
+    diagnostics: Diagnostics | None = None

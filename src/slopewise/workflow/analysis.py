@@ -8,6 +8,7 @@ import numpy as np
 from slopewise.design.predictor import Predictor
 from slopewise.diagnostics.checks import run_checks
 from slopewise.diagnostics.evidence import Evidence, Separation
+from slopewise.diagnostics.figures import figures
 from slopewise.fitting.factorise import factorise
 from slopewise.inference.standard_errors import StandardErrors
 from slopewise.metrics.scores import Verdicts
@@ -119,8 +120,11 @@ def analyse(study: Study, command: str) -> Analysis:
         roles={role: name for role in Role if (name := study.roles.name(role))},
         shortfall=fit.descent.shortfall if fit.descent else None,
         locate=study.table.locate,
+        incomplete=0 if study.encoder.imputing else study.survey.incomplete.rows,
+        least_target=span.low if (span := study.survey.columns[Role.TARGET].span) else 0.0,
+        asked_penalty="ridge" if options.penalty == "auto" and options.alpha else options.penalty,
     )
-    result = replace(result, findings=run_checks(evidence))
+    result = replace(result, findings=run_checks(evidence), diagnostics=figures(evidence))
     return Analysis(study, tuner, learnt, replace(evidence, result=result))
 
 

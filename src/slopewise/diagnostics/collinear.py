@@ -1,0 +1,41 @@
+"""Do some columns carry nearly the same information?"""
+
+from collections.abc import Iterator
+
+from slopewise.diagnostics.evidence import Evidence
+from slopewise.diagnostics.phrases import ignoring, named
+from slopewise.results.result import Finding
+
+# The other columns explain 90% of a column with this variance inflation factor.
+INFLATED = 10
+# Enough rows make up for any inflation. It matters while the effect of one standard deviation of
+# a column is unsure by this share of the noise.
+COSTLY_ERROR = 0.1
+
+
+def collinear(evidence: Evidence) -> Iterator[Finding]:
+    """Name the columns whose effects are hard to tell apart."""
+    inflation, cases = evidence.inflation, evidence.cases
+    if inflation is None:
+        return
+    # Among many terms and few rows, chance alone explains much of each column.
+    chance = cases / max(cases - inflation.root.shape[1] + 1, 1)
+    factors = inflation.factors
+    inflated = [name for name in reversed(factors) if factors[name] >= INFLATED * chance]
+    if not inflated:
+        return
+    inflated.sort(key=lambda name: -factors[name])
+    worst = inflated[0]
+    columns = tuple(dict.fromkeys([*inflated, inflation.partner(worst)]))
+    message = (
+        f"{named(columns)} overlap so much that their effects are hard to tell apart: that of "
+        f"{named([worst])} is {factors[worst] ** 0.5:,.1f} times less sure than it would be alone "
+        f"(VIF {factors[worst]:,.0f}). "
+    )
+    if evidence.shrunk:
+        yield Finding("collinear", "note", columns, f"{message}This fit shares them out.")
+        return
+    costly = factors[worst] / cases >= COSTLY_ERROR**2
+    fix = (ignoring(evidence, [worst]) if len(columns) <= 3 else None) or "--penalty ridge"
+    message += "Predictions do not suffer."
+    yield Finding("collinear", Finding.grade(costly), columns, message, fix if costly else None)
