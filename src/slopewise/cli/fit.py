@@ -12,7 +12,7 @@ from slopewise.workflow.options import Options
 if TYPE_CHECKING:
     from slopewise.results.result import Finding
 
-Files = Annotated[list[str], Parameter(name="FILE", allow_leading_hyphen=True)]
+Files = Annotated[list[str], Parameter(name="FILE")]
 
 
 def fit(
@@ -21,6 +21,7 @@ def fit(
     *,
     options: Annotated[Options, Parameter(name="*")],
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    report: Path | None = None,
     residuals: Path | None = None,
     everything: Annotated[bool, Parameter(name="--all")] = False,
     json: bool = False,
@@ -34,6 +35,8 @@ def fit(
         The table: one or more files, a glob, or - for standard input.
     output
         Save the model to this JSON file.
+    report
+        Write a report with plots to this HTML file.
     residuals
         Write each fitted row's residual, leverage and Cook's distance to this table.
     everything
@@ -48,7 +51,7 @@ def fit(
     from slopewise.workflow.inputs import check_outputs, input_paths
 
     inputs = input_paths(files, options.test)
-    check_outputs([output, residuals], inputs)
+    check_outputs([output, report, residuals], inputs)
     if residuals:
         from slopewise.tables.write import check_table_output, write_table
 
@@ -58,6 +61,8 @@ def fit(
         # Files come first, so that a reader who closes the pipe early does not lose them.
         if output:
             model.save(output)
+        if report:
+            model.report(report)
         if residuals:
             write_table(model.residuals, residuals, inputs=inputs)
     if json:

@@ -58,7 +58,7 @@ def title(result: Result) -> str:
 
 def _opening(result: Result) -> list[str]:
     lines = text.paragraph(title(result), "")
-    for sentence in (_rows(result), _columns(result), *result.notes, _method(result)):
+    for sentence in (_rows(result), _columns(result), *result.notes, method_text(result)):
         lines += text.paragraph(sentence)
     return lines
 
@@ -94,7 +94,8 @@ def _columns(result: Result) -> str:
     return " ".join(sentences)
 
 
-def _method(result: Result) -> str:
+def method_text(result: Result) -> str:
+    """Return the penalty and its reason, with any components or gradient descent."""
     penalty, solver = result.penalty, result.solver
     strength = f" with alpha {short(penalty.alpha)}" if penalty.alpha else ""
     sentences = [f"{PENALTY_NAMES[penalty.kind]}{strength}: {penalty.reason}."]

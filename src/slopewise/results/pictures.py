@@ -44,6 +44,7 @@ class Shape:
     A number or a date is traced at `x`, and a category at `levels`, which hold `shares` of the
     rows and may be only some of its `level_count`. `observed` is the trace plus the mean error in
     bins of the column. `spread` is the standard deviation of the column's part in the margins.
+    `typical` holds two of `x`: a low and a high value that are both common.
     """
 
     column: str
@@ -51,6 +52,7 @@ class Shape:
     spread: float
     traces: tuple[Trace, ...]
     x: Numbers = ()
+    typical: Numbers = ()
     observed: Line | None = None
     levels: tuple[str, ...] = ()
     shares: Numbers = ()

@@ -41,6 +41,11 @@ class Check:
     def __repr__(self) -> str:
         return checkup_text(self.result)
 
+    def _repr_html_(self) -> str:
+        from slopewise.report.notebook import checkup_html
+
+        return checkup_html(self.result)
+
     @property
     def findings(self) -> list[Finding]:
         """How the new rows differ from those of training, warnings first."""

@@ -22,6 +22,7 @@ from slopewise.tables.settings import Reading
 from slopewise.workflow.options import Options, keywords
 
 if TYPE_CHECKING:
+    from slopewise.report.plots.gallery import Plots
     from slopewise.results.pictures import Pictures
     from slopewise.tables.table import Table
     from slopewise.workflow.analysis import Analysis
@@ -66,6 +67,11 @@ class Model:
 
     def __repr__(self) -> str:
         return fit_text(self.result)
+
+    def _repr_html_(self) -> str:
+        from slopewise.report.notebook import model_html
+
+        return model_html(self.result, self.pictures)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the model as its file, which leaves the training rows behind."""
@@ -146,6 +152,13 @@ class Model:
         assert self._analysis is not None
         return pictures_of(self._analysis)
 
+    @property
+    def plot(self) -> "Plots":
+        """The model's plots, such as `model.plot.residuals(ax=None)`. Printing it lists them."""
+        from slopewise.report.plots.gallery import Plots
+
+        return Plots(self.result, self.pictures)
+
     def to_dict(self) -> dict[str, Any]:
         """Return what `slopewise fit --json` prints."""
         result: dict[str, Any] = plain(self.result)
@@ -215,6 +228,23 @@ class Model:
 
         table = self.scorer.read(new, Reading(**keywords(Reading, reading, "Model.check")))
         return check(self.scorer, self.result, self.options, table)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML file that explains the model, with its plots, to send to a colleague.
+
+        Examples
+        --------
+        >>> import slopewise as sw
+        >>> table = {"size": [50, 60, 70, 80, 90, 100], "price": [152, 178, 211, 242, 268, 301]}
+        >>> path = getfixture("tmp_path") / "report.html"
+        >>> sw.fit(table, target="price").report(path)
+        >>> "<h1>Predicting price</h1>" in path.read_text(encoding="utf-8")
+        True
+        """
+        from slopewise.report.fit_page import report_html
+
+        with replacing(Path(path), self._inputs) as temporary:
+            temporary.write_bytes(report_html(self.result, self.pictures).encode())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, whole or not at all, and never over a table that it read.

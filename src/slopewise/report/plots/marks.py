@@ -1,6 +1,7 @@
 """Marks that several plots make: binned points, guide lines, bars and shaded grids."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,7 +13,7 @@ from slopewise.blocks.block import Matrix, Vector
 from slopewise.report.plots.style import BLUE, FONT_SIZE, INK, MUTED, ORANGE, label, name_rows
 from slopewise.results.pictures import Cloud
 
-GUIDE = {"color": MUTED, "linewidth": 0.9, "linestyle": (0, (4, 3))}
+GUIDE: dict[str, Any] = {"color": MUTED, "linewidth": 0.9, "linestyle": (0, (4, 3))}
 
 # For each depth of a cloud's cells, the size of its dot and the strength of its colour.
 DOTS = (3.4, 0.55), (4.0, 0.55), (4.6, 0.68), (5.1, 0.84), (5.6, 1.0)
@@ -39,6 +40,16 @@ def dots(
         own = depth == level
         (drawn,) = ax.plot(x[own], y[own], marker, ms=size, mew=0, color=colour, alpha=strength)
     return drawn
+
+
+def intervals(
+    ax: Axes, rows: Vector, values: Vector, low: Vector, high: Vector, colour: str, marker: str
+) -> Line2D:
+    """Draw a dot for each value in its row, on a line from `low` to `high`."""
+    breaks = np.full(len(rows), np.nan)
+    x, y = np.column_stack([low, high, breaks]).ravel(), rows.repeat(3)
+    ax.plot(x, y, color=colour, linewidth=2, alpha=0.5)
+    return ax.plot(values, rows, marker, markersize=6.5, color=colour)[0]
 
 
 def bars(ax: Axes, names: Sequence[str], lengths: Sequence[float], texts: Sequence[str]) -> None:

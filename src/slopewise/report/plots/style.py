@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from math import ceil, floor, log10
 from typing import Any
 
 from matplotlib import rc_context
@@ -11,6 +12,7 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import FixedLocator, Formatter, MaxNLocator, NullLocator
 
 from slopewise.report.digits import short
+from slopewise.report.sentences import date
 from slopewise.report.text import cells, printable
 
 INK, MUTED, FAINT, GRID = "#1f2933", "#5f6b7a", "#aab4bf", "#e8ecf0"
@@ -19,11 +21,12 @@ INK, MUTED, FAINT, GRID = "#1f2933", "#5f6b7a", "#aab4bf", "#e8ecf0"
 BLUE, ORANGE = "#0072b2", "#d55e00"
 COLOURS = BLUE, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", ORANGE
 MARKERS = "o", "s", "^", "D", "v", "P"
+DASHES: tuple[Any, ...] = "-", (0, (5, 2)), (0, (1, 2)), "-.", (0, (3, 3)), (0, (8, 2))
 
 FONT_SIZE = 10.5
 
-# In a terminal's cells, the longest that a label beside or along an axis may be.
-TICK_CELLS, AXIS_CELLS = 26, 40
+# In a terminal's cells, the longest that a label beside an axis, along it or above it may be.
+TICK_CELLS, AXIS_CELLS, LEGEND_CELLS = 26, 40, 58
 
 STYLE: dict[Any, Any] = {
     "font.size": FONT_SIZE,
@@ -117,6 +120,13 @@ class Each(Plain):
         ]
 
 
+class Days(Plain):
+    """Days since 1970 as dates."""
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        return [date(x, max(values) - min(values)) for x in values]
+
+
 def dress(ax: Axes, x: str = "", y: str = "") -> None:
     """Give axes their labels, a few plain ticks and a faint grid. Call it before drawing."""
     ax.spines[["top", "right", "left"]].set_visible(False)
@@ -133,8 +143,6 @@ def dress(ax: Axes, x: str = "", y: str = "") -> None:
 
 def logarithmic(axis: Axis, low: float, high: float, prefix: str = "") -> None:
     """Put an axis on a log scale, with a few round ticks between two values."""
-    from math import ceil, floor, log10
-
     getattr(axis.axes, f"set_{'x' if axis is axis.axes.xaxis else 'y'}scale")("log")
     powers = range(floor(log10(low)), ceil(log10(high)) + 1)
     for leads in ((1,), (1, 3), (1, 2, 5), (1, 1.5, 2, 3, 5, 7)):
@@ -153,19 +161,29 @@ def logarithmic(axis: Axis, low: float, high: float, prefix: str = "") -> None:
     axis.set_minor_locator(NullLocator())
 
 
-def name_rows(ax: Axes, names: Sequence[str]) -> None:
+def name_rows(ax: Axes, names: Sequence[str], most: int = TICK_CELLS) -> None:
     """Label the rows at 0, 1, 2, ... from the top down."""
-    ax.set_yticks(range(len(names)), [label(name) for name in names], parse_math=False, color=INK)
+    names = [label(name, most) for name in names]
+    ax.set_yticks(range(len(names)), names, parse_math=False, color=INK)
     ax.set_ylim(len(names) - 0.4, -0.6)
 
 
 def legend(ax: Axes, handles: Sequence[Artist], names: Sequence[str]) -> None:
     """Name the series above the axes, where they hide nothing."""
-    names = [label(name) for name in names]
-    widest = max(map(cells, names)) + 4
-    fits = sum(cells(name) + 4 for name in names) <= 54
-    columns = len(names) if fits else max(54 // widest, 1)
-    ax.legend(handles, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns)
+    names = [label(name, 24) for name in names]
+    ax.legend(handles, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=_across(names))
+
+
+def legend_height(ax: Axes) -> float:
+    """Return the points that a `legend` takes above the axes."""
+    found = ax.get_legend()
+    names = [text.get_text() for text in found.get_texts()] if found else []
+    return 1.3 * FONT_SIZE * ceil(len(names) / _across(names)) if names else 0.0
+
+
+def _across(names: Sequence[str]) -> int:
+    widths = [cells(name) + 5 for name in names]
+    return len(names) if sum(widths) <= LEGEND_CELLS else max(LEGEND_CELLS // max(widths), 1)
 
 
 def label(text: str, most: int = TICK_CELLS) -> str:

@@ -5,14 +5,13 @@ import re
 import warnings
 from collections.abc import Callable
 from html import escape
-from math import ceil
 
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedFormatter, FuncFormatter
 
-from slopewise.report.plots.style import FONT_SIZE, styled
+from slopewise.report.plots.style import FONT_SIZE, legend_height, styled
 from slopewise.report.text import cells
 
 # In points, which are about pixels on a telephone.
@@ -53,8 +52,7 @@ def _arrange(figure: Figure, ax: Axes, width: float, height: float) -> float:
     ]
     left = 8 + CELL * max(map(cells, labels), default=0) + (LINE + 4) * bool(ax.get_ylabel())
     bottom, right, top = 6 + LINE + LINE * bool(ax.get_xlabel()) + 3, 16.0, 8.0
-    if legend := ax.get_legend():
-        top += (LINE - 2) * ceil(len(legend.get_texts()) / legend._ncols)  # type: ignore[attr-defined]
+    top += legend_height(ax)
     if isinstance(formatter, FixedFormatter | FuncFormatter):
         height = max(
             min(height, 2.4 * ROW * len(labels) + bottom + top), ROW * len(labels) + bottom + top

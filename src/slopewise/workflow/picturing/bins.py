@@ -12,8 +12,8 @@ CELLS = 56, 42
 MOST_CLASSES = 6
 
 
-def rounded(values: Vector) -> Numbers:
-    """Round to a thousandth of the values' range or finer, whatever their offset.
+def rounded(values: Vector, places: int = 3) -> Numbers:
+    """Round to some places after the first digit of the values' range, whatever their offset.
 
     Examples
     --------
@@ -22,7 +22,7 @@ def rounded(values: Vector) -> Numbers:
     """
     values = np.nan_to_num(np.asarray(values, dtype=np.float64), posinf=1e300, neginf=-1e300)
     reach = (np.ptp(values) or np.abs(values).max()) if values.size else 0.0
-    decimals = 3 - int(np.floor(np.log10(reach or 1.0)))
+    decimals = places - int(np.floor(np.log10(reach or 1.0)))
     return tuple(round(each, decimals) + 0.0 for each in values.tolist())
 
 

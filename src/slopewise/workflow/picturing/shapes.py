@@ -65,11 +65,15 @@ class _Tracer:
         if column.kind == "category":
             return self._levels(name, spread)
         known = column.values[~column.gaps]
-        x = np.linspace(known.min(), known.max(), POINTS)
-        if len(self._drawn) > 1:
-            return Shape(name, column.kind, spread, self._traces(name, x), rounded(x))
-        observed = self._observed(name)
-        return Shape(name, column.kind, spread, self._traces(name, x), rounded(x), observed)
+        # Deciles keep the detail where the rows are, when a long tail stretches the range.
+        deciles = np.quantile(known, np.linspace(0, 1, 11), method="nearest")
+        ends = deciles[[1, -2]] if deciles[1] < deciles[-2] else deciles[[0, -1]]
+        typical = tuple(np.clip(rounded(ends, 1), deciles[0], deciles[-1]).tolist())
+        grid = np.append(np.linspace(deciles[0], deciles[-1], POINTS), deciles[2:-2])
+        x = np.unique([*rounded(grid), *typical]).clip(deciles[0], deciles[-1])
+        observed = self._observed(name) if len(self._drawn) == 1 else None
+        traces = self._traces(name, x)
+        return Shape(name, column.kind, spread, traces, tuple(x.tolist()), typical, observed)
 
     def _levels(self, name: str, spread: float) -> Shape:
         """Trace a category's levels: of too many, those that move the most rows the furthest."""
