@@ -135,3 +135,11 @@ def test_a_summary_is_refused_for_a_penalty_or_other_rows():
         sw.LogisticRegression().fit(X, frame.sold).summary(X, frame.sold)
     with pytest.raises(sw.InputError, match="fitted to"):
         sw.LinearRegression().fit(X, frame.price).summary(X[:50], frame.price[:50])
+
+
+def test_a_step_is_whole_for_whole_numbers_and_short_for_a_steep_effect():
+    frame = houses().assign(
+        north=lambda f: (f.area == "north") * 1, twin=lambda f: f["size"] + f.age / 1e3
+    )
+    result = fit(frame, "sold", features=["north", "size", "twin"])
+    np.testing.assert_array_equal(column(result, "step")[1:], [1, 0.01, 0.01])

@@ -171,3 +171,8 @@ def test_thresholds_can_be_learnt():
     assert sw.fit(frame, "default", threshold="balanced").result.threshold.value == 0.0333
     tuned, plain = (sw.fit(frame, "default", threshold=t).to_dict() for t in ("f1", 0.5))
     assert score(tuned, "f1") > score(plain, "f1") + 0.05
+
+
+def test_a_ridge_that_wins_only_by_being_surer_does_not_replace_firths_fit():
+    senators = table("Stat2Data/AlitoConfirmation")
+    assert sw.fit(senators, "Vote").result.penalty.kind == "firth"

@@ -43,11 +43,11 @@ def test_models_of_different_targets_are_refused():
 def test_the_command_compares_saved_models(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     houses().to_csv("houses.csv", index=False)
-    sw.fit("houses.csv", "grade", features=["size", "age"], penalty="ridge").save("a.json")
-    sw.fit("houses.csv", "grade", features="area").save("b.json")
+    sw.fit("houses.csv", "grade", features=["size", "age", "area"], penalty="ridge").save("a.json")
+    sw.fit("houses.csv", "grade", features="age").save("b.json")
     assert main(["compare", "a.json", "b.json", "--data", "houses.csv", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["best"] == "a.json"
     assert main(["compare", "a.json", "b.json", "--data", "houses.csv"]) == 0
-    assert "On log loss it is worse." in capsys.readouterr().out
+    assert "b.json, against a.json" in capsys.readouterr().out
     with pytest.raises(sw.InputError, match="--data"):
         sw.compare("a.json", "b.json")

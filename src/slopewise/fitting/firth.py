@@ -25,6 +25,9 @@ from slopewise.sources.threads import own_threads
 # A Hessian costs about one evaluation, and repays it if more than this many are still to come.
 WORTH_A_HESSIAN = 6
 
+# A step that leaves so little information has gone too far, and its inverse would overflow.
+LARGEST_ROOT = 1e150
+
 
 @own_threads()
 def fit_firth(
@@ -55,9 +58,9 @@ class _Firth:
     def evaluate(self, coefficients: Matrix) -> Point:
         loss = self.plain.loss
         upper, singular = lapack.dpotrf(self.plain.hessian(coefficients))
-        if singular:
+        half = upper if singular else lapack.dtrtri(upper)[0]
+        if singular or not np.abs(half).max() < LARGEST_ROOT:
             return Point(coefficients, math.inf, coefficients)
-        half = lapack.dtrtri(upper)[0]
         inverse = self._inverse = half @ half.T
 
         def summarise(rows: Rows) -> tuple[float, Matrix]:

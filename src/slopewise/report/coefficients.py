@@ -49,7 +49,7 @@ def effect_table(coefficients: Sequence[Coefficient], levels: Sequence[bool]) ->
     for each, is_level in zip(coefficients, levels, strict=True):
         name = each.term if each.class_ is None else f"{spell(each.class_)}: {each.term}"
         change = NONE
-        if each.marginal_effect is not None:
+        if each.marginal_effect is not None and abs(each.marginal_effect) <= 100:
             change = (
                 f"{each.marginal_effect:+.{1 if abs(each.marginal_effect) >= 1 else 2}f} points"
             )

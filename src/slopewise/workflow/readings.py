@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from slopewise.design.factors import Category
+from slopewise.design.factors import Category, Number
 from slopewise.design.marginal import marginal_effects
 from slopewise.design.predictor import Predictor
 from slopewise.metrics.scores import ratio
@@ -12,22 +12,33 @@ from slopewise.workflow.coefficients import Readings
 
 # A step may exceed the standard deviation by this factor, so that a spread of 0.99 gets 1.
 STEP_ALLOWANCE = 1.25
+# Over more log odds than this, a slope says little about the change in probability.
+LARGEST_MOVE = 3.0
 
 
 def readings(predictor: Predictor, moments: Moments, sample: Batch) -> Readings:
-    """Return each term's round step, standardised size and average marginal effect."""
+    """Return each term's round step, standardised size and average marginal effect.
+
+    A step is a power of ten, and at least 1 for a column of whole numbers.
+    """
     layout, loss, coefficients = (
         predictor.design.layout,
         predictor.rule.loss,
         predictor.coefficients,
     )
     spreads = np.sqrt(moments.variance)
-    steps = 10.0 ** np.floor(np.log10(np.where(spreads > 0, spreads, 1.0) * STEP_ALLOWANCE))
+    reach = np.where(spreads > 0, spreads, 1.0) * STEP_ALLOWANCE
+    if loss is not None:
+        reach /= np.maximum(1.0, reach * np.abs(coefficients).max(axis=1) / LARGEST_MOVE)
+    steps = 10.0 ** np.floor(np.log10(reach))
     sizes = coefficients * spreads[:, None]
     for effect, span in zip(layout.effects, layout.term_spans, strict=True):
         first, *others = effect.factors
         if all(isinstance(f, Category) or f.shape == "gap" for f in effect.factors):
             steps[span] = 1.0
+        elif isinstance(first, Number) and first.shape == "plain" and not others:
+            if not (sample[first.column].values % 1 > 0).any():
+                steps[span] = max(steps[span.start], 1.0)
         if isinstance(first, Category) and not others:
             shares, own = moments.mean[span], coefficients[span]
             against_rest = ratio(own - shares @ own, 1 - shares[:, None])

@@ -27,8 +27,7 @@ PAST_THE_BEST = 3
 CLEAR_GAIN = 0.1
 CLEAR_FOLDS = 0.75
 
-# Classes that so few terms separate are really far apart. A weak ridge would beat Firth's fit
-# there only by being surer, and so it is not tried.
+# Classes that so few terms separate are really far apart, so no ridge is tried.
 FEW_TERMS = 10
 
 # The most margins that are held at once when many settings are scored.
@@ -84,19 +83,29 @@ class Tuner:
     def learn(self, cells: Cells) -> Learnt:
         """Choose a setting by cross-validation within some cells, and fit it to all of them."""
         splits = [each for each in self._study.folds.inner(cells) if self._trainings.usable(each)]
-        trial = self._try(splits) if splits and self._has_choice(cells) else None
+        stages = self._stages(cells)
+        trial = self._try(splits, stages) if splits and stages else None
         fit = self.learner.fit(cells, self._choose(cells, trial))
         rule = self._rule(fit)
         if self._study.options.threshold == "f1" and isinstance(rule, ClassRule) and splits:
             rule = replace(rule, threshold=self._best_f1_threshold(splits, fit.setting))
         return Learnt(fit, rule, trial)
 
-    def _has_choice(self, cells: Cells) -> bool:
+    def _stages(self, cells: Cells) -> list[list[Setting]]:
+        """Return the stages that are worth trying on a training set."""
+        if not self._is_separated(cells):
+            return [] if self.search.is_settled else self.search.stages
+        return self.search.stages[: self._trainings.of(cells).data.width > FEW_TERMS]
+
+    def _is_separated(self, cells: Cells) -> bool:
+        """Say whether the favourite is Firth's fit, which a weak ridge beats just by being surer."""
         favourite = self.search.favourite
-        if favourite is None or self._is_impossible(cells, favourite):
-            return not self.search.is_settled
-        few_terms = self._trainings.of(cells).data.width <= FEW_TERMS
-        return not (few_terms and self.learner.fit(cells, favourite).separated)
+        if favourite is None or not self._study.rule.classes:
+            return False
+        return (
+            not self._is_impossible(cells, favourite)
+            and self.learner.fit(cells, favourite).separated
+        )
 
     def _choose(self, cells: Cells, trial: Trial | None) -> Setting:
         favourite = self.search.favourite
@@ -107,6 +116,8 @@ class Tuner:
             first = self.search.stages[0]
             return favourite or first[len(first) // 2]
         best = trial.best(skip=self.search.favourite is not None)
+        if favourite and best == len(trial.settings) - 1 and self._is_separated(cells):
+            return favourite
         return (
             trial.settings[best] if not favourite or trial.clearly_beats_first(best) else favourite
         )
@@ -115,10 +126,10 @@ class Tuner:
         training, classes = self._trainings.of(cells), len(self._study.rule.classes)
         return setting is self.search.favourite and has_too_few_rows(training, classes)
 
-    def _try(self, splits: list[Split]) -> Trial:
+    def _try(self, splits: list[Split], stages: list[list[Setting]]) -> Trial:
         favourite = [self.search.favourite] if self.search.favourite else []
         trial = None
-        for stage in self.search.stages:
+        for stage in stages:
             settings = stage if trial else favourite + stage
             jobs = [self._loss_job(split, settings) for split in splits]
             losses, weights = map(
