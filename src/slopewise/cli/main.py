@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from slopewise import __version__
-from slopewise.cli import check, compare, demo, fit, predict
+from slopewise.cli import check, compare, demo, explore, fit, predict
 from slopewise.cli.output import complain
 from slopewise.errors import InputError
 
@@ -21,6 +21,7 @@ app = App(
     name="slopewise",
     help="Regression that predicts, explains itself and says what is wrong.",
     version=__version__,
+    suppress_keyboard_interrupt=False,
     help_format="plaintext",
     default_parameter=Parameter(negative=(), show_default=False),
 )
@@ -28,6 +29,7 @@ COMMANDS: list[Callable[..., int | None]] = [
     fit.fit,
     predict.predict,
     check.check,
+    explore.explore,
     compare.compare,
     demo.demo,
 ]

@@ -72,6 +72,12 @@ def principal_components(data: Dataset, count: int | None = None) -> Components:
     return _by_moments(data, count)
 
 
+def covariance_components(covariance: Matrix, mean: Vector, count: int) -> Components:
+    """Return the leading components of a covariance matrix, to the rounding of the largest."""
+    variances, axes = _leading_eigenpairs(covariance, count)
+    return Components(_signed(axes), variances.clip(0), float(covariance.trace()), mean)
+
+
 def count_holding(components: Components, share: float) -> int:
     """Return how many leading components it takes to hold more than a share of the variance."""
     short = np.count_nonzero(np.cumsum(components.shares) <= share)
@@ -222,11 +228,14 @@ def _components(
     if len(axes) < count:
         squares = np.concatenate([squares, np.zeros(count - len(axes))])
         axes = np.concatenate([axes, _orthogonal_to(axes, count - len(axes))])
+    axes, divisor = _signed(axes), weight * (rows - 1) / rows
+    return Components(axes, squares / divisor, float(total / divisor), data.shift[1:] + mean)
+
+
+def _signed(axes: Matrix) -> Matrix:
     size = np.abs(axes)
     largest = (size >= (1 - TIED) * size.max(axis=1, keepdims=True, initial=0.0)).argmax(axis=1)
-    axes = np.multiply(axes, np.sign(axes[np.arange(count), largest])[:, None], out=size)
-    divisor = weight * (rows - 1) / rows
-    return Components(axes, squares / divisor, float(total / divisor), data.shift[1:] + mean)
+    return np.multiply(axes, np.sign(axes[np.arange(len(axes)), largest])[:, None], out=size)
 
 
 def _orthogonal_to(axes: Matrix, count: int) -> Matrix:

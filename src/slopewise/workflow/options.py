@@ -7,7 +7,7 @@ import math
 import os
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, Literal, NoReturn, Self, get_args, get_origin
 
@@ -130,6 +130,7 @@ class Options(Reading):
         super().__post_init__()
         for name in ("features", "ignore", "categorical", "terms", "reference", "cost"):
             self._set(name, tuple(map(str, _several(getattr(self, name)))))
+        self._set("log_target", bool(self.log_target))
         for name in ("alpha", "learning_rate"):
             self._set(name, tuple(_several(getattr(self, name))))
         for field in fields(self):
@@ -155,20 +156,7 @@ class Options(Reading):
 
     def command(self, files: Iterable[object]) -> str:
         """Return the command that makes a fit with these options."""
-        words = ["slopewise", "fit", *map(str, files), "--target", str(self.target)]
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if field.name == "test" and value is not None:
-                value = value if isinstance(value, str | os.PathLike) else "TEST_FILE"
-            if field.default is not MISSING and value != field.default:
-                for each in _several(value):
-                    if each is True and field.default is False:
-                        words.append(flag(field.name))
-                    elif str(each).startswith("-"):
-                        words.append(f"{flag(field.name)}={each}")
-                    else:
-                        words += [flag(field.name), str(each)]
-        return shlex.join(words)
+        return command_line(self, "fit", files)
 
     def _set(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)
@@ -246,6 +234,24 @@ def keywords(kind: type[Reading], given: Mapping[str, Any], function: str) -> di
         remedy = f"Did you mean {close[0]}?" if close else f"See help(slopewise.{function})."
         raise InputError(f"There is no option {unknown[0]}. {remedy}")
     return {name: value for name, value in given.items() if value is not None}
+
+
+def command_line(options: Reading, verb: str, files: Iterable[object]) -> str:
+    """Return a command with those of its options that differ from their defaults."""
+    words = ["slopewise", verb, *map(str, files)]
+    for field in sorted(fields(options), key=lambda field: field.name != "target"):
+        value = getattr(options, field.name)
+        if field.name == "test" and value is not None:
+            value = value if isinstance(value, str | os.PathLike) else "TEST_FILE"
+        if value != field.default:
+            for each in _several(value):
+                if each is True and field.default is False:
+                    words.append(flag(field.name))
+                elif str(each).startswith("-"):
+                    words.append(f"{flag(field.name)}={each}")
+                else:
+                    words += [flag(field.name), str(each)]
+    return shlex.join(words)
 
 
 def flag(name: str) -> str:

@@ -54,7 +54,7 @@ def assign_roles(table: Table, options: Options) -> Roles:
     }
     target = named[Role.TARGET]
     features, ignored, categorical = (
-        _find_all(table, getattr(options, option), flag(option))
+        find_all(table, getattr(options, option), flag(option))
         for option in ("features", "ignore", "categorical")
     )
     terms = tuple(_find_parts(table, text) for text in options.terms)
@@ -82,7 +82,7 @@ def assign_roles(table: Table, options: Options) -> Roles:
     return Roles(columns, tuple(used), terms, chosen, unused)
 
 
-def _find_all(table: Table, names: Sequence[str], option: str) -> list[str]:
+def find_all(table: Table, names: Sequence[str], option: str) -> list[str]:
     """Find columns, where an entry that names none may list several with commas."""
     lists = ([name] if name in table.names else name.split(",") for name in names)
     return list(dict.fromkeys(table.find(name, option) for each in lists for name in each))

@@ -83,7 +83,7 @@ def survey(batches: Batches, sieve: Sieve, inputs: Sequence[str]) -> Survey:
 
     def summarise(whole: Batch) -> Survey:
         batch, _, dropped = sieve.sift(whole)
-        keys = [*inputs, Role.TARGET]
+        keys = [key for key in (*inputs, Role.TARGET) if key in batch.columns]
         gaps = {key: batch[key].gaps for key in keys}
         complete = ~np.any(list(gaps.values()), axis=0)
         stratum, count = strata(batch)
@@ -113,8 +113,8 @@ def survey(batches: Batches, sieve: Sieve, inputs: Sequence[str]) -> Survey:
 
 def strata(batch: Batch) -> tuple[Indices, int]:
     """Return each row's stratum, and how many strata there are."""
-    target = batch[Role.TARGET]
-    if target.kind != "category":
+    target = batch.columns.get(Role.TARGET)
+    if target is None or target.kind != "category":
         return np.zeros(len(batch), dtype=np.intp), 1
     return target.values, len(target.labels)
 

@@ -1,0 +1,1 @@
+"""An exploration as sentences, terminal text, plots and a page."""

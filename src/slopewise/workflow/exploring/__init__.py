@@ -1,0 +1,1 @@
+"""The passes and choices behind an exploration."""

@@ -1,0 +1,92 @@
+"""The principal components of a table's numbers, and its rows gathered on the first two."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from slopewise.blocks.block import Indices, Matrix, Vector
+from slopewise.fitting.pca import Components, covariance_components
+from slopewise.results.exploration import Projection, Scatter
+from slopewise.summaries.pairs import Pairs
+from slopewise.tables.column import Label
+from slopewise.workflow.exploring.relations import Panel
+
+COMPONENTS_LISTED = 100
+
+# Cells along each axis. One is about as wide as a marker, so gathering its rows hides nothing.
+CELLS = 64
+# The cells are made coarser for many classes, as each class has its own point in a cell.
+MOST_POINTS = 16_000
+
+
+@dataclass(frozen=True)
+class Standardised:
+    """Numbers in units of their population standard deviation, with the mean in each gap."""
+
+    names: list[str]
+    places: Indices
+    rows: Vector
+    mean: Vector
+    spread: Vector
+    correlations: Matrix
+
+    @classmethod
+    def of(cls, panel: Panel, pairs: Pairs, target: str | None, rows: int) -> "Standardised":
+        """Standardise a panel's numbers, apart from the target."""
+        names = [name for name in panel.numbers if name != target]
+        own = slice(len(names))
+        scatter = pairs.filled_scatter(panel.gappy)[own, own]
+        counts, roots = pairs.shared.rows[0, own], np.sqrt(scatter.diagonal())
+        mean, correlations = pairs.shared.total[0, own] / counts, scatter / np.outer(roots, roots)
+        return cls(names, panel.places[own], counts, mean, roots / rows**0.5, correlations)
+
+    def scores(self, X: Matrix, axes: Matrix) -> Matrix:
+        """Return rows' places along some axes, one row for each axis."""
+        centred = X[:, self.places] - self.mean
+        centred[np.isnan(centred)] = 0.0
+        return (axes / self.spread) @ centred.T
+
+
+@dataclass(frozen=True)
+class Plane:
+    """The first two components, cut into cells. Rows beyond the sample's get the outer cells."""
+
+    columns: Standardised
+    components: Components
+    cuts: Matrix
+    groups: int
+
+    @classmethod
+    def of(cls, columns: Standardised, sample: Matrix, rows: int, groups: int) -> "Plane":
+        """Find the components of two or more columns, for rows in some number of groups."""
+        count = max(min(len(columns.names), rows - 1, COMPONENTS_LISTED), 2)
+        components = covariance_components(columns.correlations, columns.mean, count)
+        scores = columns.scores(sample, components.axes[:2])
+        cells = min(CELLS, int((MOST_POINTS / groups) ** 0.5))
+        cuts = np.linspace(scores.min(axis=1), scores.max(axis=1), cells - 1, axis=1)
+        return cls(columns, components, cuts, groups)
+
+    def gather(self, X: Matrix, groups: Indices, y: Vector) -> Matrix:
+        """Return each point's rows, and its sums of the two scores and of `y`."""
+        scores, cells = self.columns.scores(X, self.components.axes[:2]), self.cuts.shape[1] + 1
+        across, up = map(np.searchsorted, self.cuts, scores)
+        points = (groups * cells + across) * cells + up
+        size = self.groups * cells**2
+        return np.array([np.bincount(points, each, size) for each in (None, *scores, y)])
+
+    def projection(self, sums: Matrix, classes: Sequence[Label]) -> Projection:
+        """Return the result. Group 0 holds the rows without a target."""
+        points = np.flatnonzero(sums[0])
+        groups, rows = points // (sums.shape[1] // self.groups), sums[0, points]
+        x, y, means = (sums[1:, points] / rows).tolist()
+        targets = tuple(
+            None if not group else classes[group - 1] if classes else mean
+            for group, mean in zip(groups, means, strict=True)
+        )
+        return Projection(
+            tuple(self.columns.names),
+            tuple(self.components.shares.tolist()),
+            tuple(map(tuple, self.components.axes[:2].tolist())),
+            Scatter(tuple(x), tuple(y), tuple(rows.astype(int).tolist()), targets),
+        )
