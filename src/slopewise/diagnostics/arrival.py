@@ -79,13 +79,6 @@ def chance(
     return np.asarray(chdtrc(dof, 2 * np.maximum(deviance, 0.0)))
 
 
-def percent(share: float) -> str:
-    """Write a share, without rounding a few rows away."""
-    if 0 < share < 0.001:
-        return "under 0.1%"
-    return f"{share:.{1 if 0 < min(share, 1 - share) < 0.01 else 0}%}"
-
-
 def told(sentences: list[str]) -> str:
     """Join the first few sentences, each on one column, and count the others."""
     others = len(sentences) - TOLD

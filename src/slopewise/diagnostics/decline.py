@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from slopewise.diagnostics.phrases import figure
 from slopewise.results.result import Assessment, Finding
 
 # A loss that is this many times the validated one would change a decision to rely on the model.
@@ -30,10 +31,6 @@ def decline(target: str, now: Assessment, validated: Assessment) -> Iterator[Fin
             "warning",
             (target,),
             f"The model predicts these rows worse than it did in validation: its {name} is "
-            f"{_figure(new.value)}, against {_figure(old.value)}.",
+            f"{figure(new.value)}, against {figure(old.value)}.",
             "Put right any other finding. If there is none, fit again on recent rows.",
         )
-
-
-def _figure(value: float) -> str:
-    return f"{float(f'{value:.3g}'):,.12g}"

@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from slopewise.blocks.block import Indices, Vector
-from slopewise.diagnostics.arrival import FALSE_ALARMS, Arrival, chance, percent, told
+from slopewise.diagnostics.arrival import FALSE_ALARMS, Arrival, chance, told
+from slopewise.diagnostics.phrases import percent
 from slopewise.results.profile import typical_size
 from slopewise.results.result import Finding
 from slopewise.tables.column import spell

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from scipy.special import ndtri
+
 from slopewise.diagnostics.arrival import FALSE_ALARMS, Arrival, chance, told
 from slopewise.results.profile import FAR, Spread
 from slopewise.results.result import Finding
 
 # No tail is taken to reach further past the training range than this many of its widths.
-LONGEST_REACH = 10.0
+LONGEST_REACH = 5.0
 
 
 def extrapolation(arrivals: Sequence[Arrival]) -> Iterator[Finding]:
@@ -36,24 +38,25 @@ def extrapolation(arrivals: Sequence[Arrival]) -> Iterator[Finding]:
 def _is_surprising(arrival: Arrival, level: float) -> bool:
     spread, (low, high) = arrival.profile.spread, arrival.ends
     assert spread is not None
-    if arrival.no_log.rows or low < _fence(spread, 0) or high > _fence(spread, -1):
-        return True
     known = arrival.profile.rows - arrival.profile.gaps
+    if arrival.no_log.rows or low < _fence(spread, known, 0) or high > _fence(spread, known, -1):
+        return True
     return bool(chance(0, known, arrival.far.rows, arrival.counts.sum()) < level)
 
 
-def _fence(spread: Spread, side: int) -> float:
+def _fence(spread: Spread, rows: int, side: int) -> float:
     """Return how far the lower (0) or the upper (-1) tail could plausibly go on.
 
-    The training extreme lay some multiple of the outer cut's distance from the median. A tail
-    that has stretched so once may do it again, less the stretch that a normal tail shows.
+    A tail's `stretch` is how much further the extreme of its training `rows` lay from the median
+    than a normal column's would. The cube of it lets a lognormal tail run its course.
     """
     end, width = (spread.low, spread.high)[side], spread.high - spread.low
     cuts = spread.cuts or (end,)
     middle = cuts[len(cuts) // 2]
     outer, inner = abs(end - middle), abs(cuts[side] - middle)
-    reach = outer * (outer / inner - 1) if inner else LONGEST_REACH * width
-    reach = min(max(reach, FAR * width), LONGEST_REACH * width)
+    normal = inner * float(ndtri(0.5 / max(rows, 5)) / ndtri(0.1))
+    stretch = min(outer / normal, 100.0) if normal else 100.0
+    reach = min(max(outer * stretch**3, FAR * width), LONGEST_REACH * width)
     return end + reach if side else end - reach
 
 

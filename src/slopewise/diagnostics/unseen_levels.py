@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from slopewise.diagnostics.arrival import FALSE_ALARMS, Arrival, chance, percent, told
+from slopewise.diagnostics.arrival import FALSE_ALARMS, Arrival, chance, told
+from slopewise.diagnostics.phrases import percent
 from slopewise.results.result import Finding
 from slopewise.tables.wording import listed
 

@@ -80,6 +80,7 @@ class _Summary(NamedTuple):
     scores: dict[int, Scored]
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a score that overflows is reported as None
 def check(scorer: Scorer, result: Result, options: Options, table: Table) -> Check:
     """Compare a table with a model's training rows, and score those that have a target."""
     columns = scorer.inputs(table)
@@ -101,6 +102,7 @@ def check(scorer: Scorer, result: Result, options: Options, table: Table) -> Che
             if target.labels:
                 found[Surprise.UNSEEN, target.name] = batch[Role.TARGET].values == UNSEEN
                 rows = rows.take(rows[Role.TARGET].values >= 0)
+            rows = rows.take(np.isfinite(scorer.predictor.margins(rows) ** 2).all(axis=1))
             scores = score_batch(scorer.predictor, np.array(scorer.average), rows, options.costs)
         return _Summary(
             {

@@ -1,15 +1,23 @@
 """Each fitted row's residual, leverage and Cook's distance."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from slopewise.design.rule import NumberRule
+from slopewise.errors import InputError
 from slopewise.inference.influence import Influence
 from slopewise.sources.memory import cut
-from slopewise.sources.source import Rows
+from slopewise.sources.source import Rows, merge
 from slopewise.tables.batch import Batch, Role
 from slopewise.workflow.analysis import Analysis
+
+# Losses this near each other come from the same rows, even where the terms are ill-conditioned.
+SAME_LOSS = 1e-4
+
+# The columns of each piece of the table, and the rows' loss.
+_Figures = tuple[list[list[Any]], float]
 
 
 def residual_columns(analysis: Analysis) -> dict[str, Any]:
@@ -23,7 +31,7 @@ def residual_columns(analysis: Analysis) -> dict[str, Any]:
     encoder, predictor = study.encoder, evidence.predictor
     rule = predictor.rule
 
-    def figures(batch: Batch) -> list[Any]:
+    def figures(batch: Batch) -> _Figures:
         actual = rule.actual(batch[Role.TARGET])
         y = rule.to_margins(actual) if isinstance(rule, NumberRule) else actual
         rows = Rows(predictor.design.block(batch), y, batch.weights, batch.positions)
@@ -35,13 +43,20 @@ def residual_columns(analysis: Analysis) -> dict[str, Any]:
         else:
             fitted, actual = rule.loss.probabilities(each.margins)[np.arange(len(y)), y], 1
         cook = each.pull / evidence.cook_divisor
-        return [batch.positions + 1, fitted, actual - fitted, each.leverage, cook]
+        squares = each.residuals**2
+        loss = batch.weights @ np.log1p(squares) if rule.classes else squares.sum()
+        return [[batch.positions + 1, fitted, actual - fitted, each.leverage, cook]], float(loss)
 
-    def pieces(whole: Batch) -> list[list[Any]]:
+    def summarise(whole: Batch) -> _Figures:
         batch = encoder.fitted(encoder.sieve.sift(whole).training)
         parts = cut(len(batch), predictor.coefficients.size) if len(batch) else []
-        return [figures(batch.take(part)) for part in parts]
+        return reduce(merge, (figures(batch.take(part)) for part in parts), ([], 0.0))
 
+    pieces, loss = study.batches.reduce(summarise)
+    # The fit keeps no copy of a caller's arrays, so a later change to them would show here.
+    rounding = SAME_LOSS**2 * (1.0 if rule.classes else np.sum(evidence.moments.target_scatter))
+    if not abs(loss - evidence.loss) <= SAME_LOSS * evidence.loss + rounding:
+        raise InputError("The table has changed since the fit. Fit it again to get its residuals.")
     names = ("row", "fitted", "residual", "leverage", "cooks_distance")
-    columns = map(np.concatenate, zip(*study.batches.reduce(pieces), strict=True))
+    columns = map(np.concatenate, zip(*pieces, strict=True))
     return dict(zip(names, columns, strict=True))

@@ -1,6 +1,7 @@
 """A model as a JSON file: writing it, and reading it back without trusting it."""
 
 import json
+import re
 import zlib
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -23,7 +24,10 @@ FORMAT, VERSION = "slopewise model", 1
 MOST_BYTES = 2**30
 
 # A record of plain values is kept to one line, up to this length.
-LINE = 400
+LINE = 300
+
+# JSON has one kind of number, and many tools write 1.0 as 1.
+_POINT_ZERO = re.compile(r"\.0(?=[],}])")
 
 
 @dataclass(frozen=True)
@@ -111,8 +115,9 @@ def _refuse_constant(word: str) -> None:
 
 
 def _checksum(body: Any) -> str:
-    """Return the CRC-32 of some data, whatever its spacing or the order of its keys."""
-    return f"{zlib.crc32(json.dumps(body, sort_keys=True).encode()):08x}"
+    """Return the CRC-32 of some data, which stays as it is when a tool only rewrites the JSON."""
+    text = json.dumps(body, sort_keys=True)
+    return f"{zlib.crc32(_POINT_ZERO.sub('', text).encode()):08x}"
 
 
 def _laid_out(value: Any, indent: str = "") -> str:
