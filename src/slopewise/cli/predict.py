@@ -35,7 +35,7 @@ def predict(
         Write to this file, in the format that its suffix names. Default: CSV on standard output.
     """
     from slopewise.sources.progress import stage
-    from slopewise.tables.write import check_table_output, write_table
+    from slopewise.tables.write import check_table_output, write_parts
     from slopewise.workflow.inputs import input_paths
     from slopewise.workflow.predict import Prediction
     from slopewise.workflow.saved import read
@@ -49,8 +49,11 @@ def predict(
         stage("Reading", 0.0)
         prediction = Prediction.of(scorer, files, options)
         stage("Predicting", 0.6)
-        result = prediction.result()
-    write_table(result, output, inputs=inputs)
+        if output:
+            write_parts(prediction.parts(), output, inputs=inputs)
+    if not output:
+        # A progress bar would be drawn over the rows.
+        write_parts(prediction.parts(), None)
     notes = prediction.notes()
     for note in [*prediction.table.notes, *notes[:MOST_NOTES]]:
         complain(note, "note")

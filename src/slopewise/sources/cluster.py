@@ -5,10 +5,11 @@ Everything is a graph of tasks, so what a lost worker held is made again by the 
 
 import io
 import pickle
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Generic
+from types import SimpleNamespace
+from typing import Any
 
 import cloudpickle
 import dask
@@ -16,7 +17,7 @@ import dask.base
 
 from slopewise.errors import InputError
 from slopewise.sources.memory import Memory
-from slopewise.sources.parts import Made, Parted, Piece, merged
+from slopewise.sources.parts import Homebound, Made, Parts, Piece, merged
 from slopewise.sources.progress import Pass
 from slopewise.sources.source import Summary
 from slopewise.sources.threads import own_threads
@@ -26,8 +27,8 @@ BRANCHES = 8
 
 
 @dataclass(frozen=True)
-class Cluster(Generic[Piece]):
-    """Parts that are Dask's delayed values or futures, run by whichever scheduler is current.
+class Cluster(Parts[Piece], Homebound):
+    """Parts that are Dask's delayed values or futures, run by a client or the current scheduler.
 
     Examples
     --------
@@ -37,6 +38,7 @@ class Cluster(Generic[Piece]):
     """
 
     pieces: Sequence[Any]
+    client: Any = None
 
     def reduce(
         self, summarise: Callable[[int, Piece], Summary], only: Sequence[int] | None = None
@@ -47,18 +49,25 @@ class Cluster(Generic[Piece]):
             level = [dask.delayed(_merge, pure=False)(*group) for group in groups]
         if only is None:
             Pass().report(0.0)
-        summary: Summary = level[0].compute()
-        if isinstance(summary, InputError):
-            raise summary
+        summary: Summary = unless_refused(level[0].compute(scheduler=self.client))
         return summary
+
+    def each(self, make: Callable[[int, Piece], Made]) -> Iterator[Made]:
+        tasks, progress = self.mapped(make).pieces, Pass()
+        for at in range(0, len(tasks), BRANCHES):
+            progress.report(at / len(tasks))
+            made = dask.compute(*tasks[at : at + BRANCHES], scheduler=self.client)
+            yield from map(unless_refused, made)
 
     def kept(self, make: Callable[[int, Piece], Made]) -> "Cluster[Made]":
         tasks = self._tasks(make, range(len(self.pieces)))
-        return Cluster(dask.persist(*tasks) if has_workers() else tasks)
+        if self.client or has_workers():
+            tasks = dask.persist(*tasks, scheduler=self.client)
+        return Cluster(tasks, self.client)
 
     def mapped(self, make: Callable[[int, Piece], Made]) -> "Cluster[Made]":
         """Return what is made of each piece, made anew whenever it is needed."""
-        return Cluster(self._tasks(make, range(len(self.pieces))))
+        return Cluster(self._tasks(make, range(len(self.pieces))), self.client)
 
     def _tasks(self, work: Callable[[int, Piece], Any], numbers: Sequence[int]) -> list[Any]:
         sent = dask.delayed(packed(work), pure=False, traverse=False)
@@ -77,8 +86,8 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
     """Leaves sources out. A function that sums one block often holds, but never reads, them all."""
 
     def reducer_override(self, value: object) -> Any:
-        if isinstance(value, Memory | Parted | Cluster):
-            return type(None), ()
+        if isinstance(value, Memory | Homebound):
+            return SimpleNamespace, (), value.facts() if isinstance(value, Homebound) else {}
         return super().reducer_override(value)
 
 
@@ -101,6 +110,13 @@ def _run(work: bytes, number: int, piece: Any) -> Any:
             return _unpacked(work)(number, piece)
     except InputError as refusal:
         return refusal
+
+
+def unless_refused(result: Any) -> Any:
+    """Return a task's result, or raise the refusal that it is."""
+    if isinstance(result, InputError):
+        raise result
+    return result
 
 
 def _merge(*summaries: Any) -> Any:

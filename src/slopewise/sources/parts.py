@@ -1,11 +1,12 @@
 """Rows that come in parts, which are never all in one process's memory."""
 
 import math
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import Any, Protocol, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -16,16 +17,30 @@ Piece = TypeVar("Piece", covariant=True)
 Made = TypeVar("Made")
 
 
-class Parts(Protocol[Piece]):
+class Parts(ABC, Generic[Piece]):
     """Numbered pieces, which are the same every time that they are read."""
 
+    @abstractmethod
     def reduce(
         self, summarise: Callable[[int, Piece], Summary], only: Sequence[int] | None = None
     ) -> Summary:
         """Summarise every piece, or `only` some, and merge the summaries in their order."""
 
+    @abstractmethod
+    def each(self, make: Callable[[int, Piece], Made]) -> Iterator[Made]:
+        """Yield what is made of each piece, in order, with only a few under way at a time."""
+
+    @abstractmethod
     def kept(self, make: Callable[[int, Piece], Made]) -> "Parts[Made]":
         """Return what is made of each piece, to be passed over several times."""
+
+
+class Homebound:
+    """What a function may hold but does not take along to workers, except for a few facts."""
+
+    def facts(self) -> dict[str, Any]:
+        """Return the attributes that workers can read."""
+        return {}
 
 
 class Blocks(list[Rows]):
@@ -51,7 +66,7 @@ class _Census:
 
 
 @dataclass(frozen=True)
-class Parted:
+class Parted(Homebound):
     """A source over parts, each of which is any number of `Rows` of any length."""
 
     parts: Parts[Sequence[Rows]]

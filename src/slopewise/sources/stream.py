@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Generic, TypeVar
 
-from slopewise.sources.parts import Made, Piece, merged
+from slopewise.sources.parts import Made, Parts, Piece, merged
 from slopewise.sources.progress import Pass
 from slopewise.sources.source import Summary
 from slopewise.sources.spool import Spool, Spooled
@@ -34,7 +34,7 @@ class Room:
 
 
 @dataclass(frozen=True)
-class Stream(Generic[Piece]):
+class Stream(Parts[Piece]):
     """`count` parts, each returned by `read`. `check` refuses a source that has changed.
 
     Examples

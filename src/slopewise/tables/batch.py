@@ -95,9 +95,13 @@ class HeldBatches:
     @classmethod
     def of(cls, columns: Mapping[Hashable, Column], rows: int) -> "HeldBatches":
         """Cut whole columns into batches."""
-        longest = min(max(BATCH_CELLS / max(len(columns), 1), FEWEST_ROWS), MOST_ROWS)
-        count = max(1, math.ceil(rows / longest))
-        whole = Batch(np.arange(rows), columns)
+        return cls.cut(Batch(np.arange(rows), columns))
+
+    @classmethod
+    def cut(cls, whole: Batch) -> "HeldBatches":
+        """Cut any number of rows into batches."""
+        longest = min(max(BATCH_CELLS / max(len(whole.columns), 1), FEWEST_ROWS), MOST_ROWS)
+        rows, count = len(whole), max(1, math.ceil(len(whole) / longest))
         return cls([whole.take(part) for part in evenly(rows, count + count % 2 * (count > 1))])
 
     @property

@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import accumulate
+from typing import Any
 
 import polars as pl
+from numpy.typing import NDArray
 
 from slopewise.errors import InputError
 from slopewise.tables.wording import listed
@@ -19,6 +21,7 @@ class Cells(ABC):
     separator: str | None = None
     has_types = True  # whether text is text because somebody stored it so
     notes: tuple[str, ...] = ()
+    repeats: NDArray[Any] | None = None  # how many rows each cell stands for, if not one
 
     @abstractmethod
     def values(self, name: str) -> pl.Series:
@@ -28,14 +31,26 @@ class Cells(ABC):
         """Return a column exactly as it was typed or stored."""
         return self.values(name)
 
+    def only(self, names: Collection[str]) -> "Cells":
+        """Return cells in which some columns are at hand, reading them together if need be."""
+        return self
+
+    def dtype(self, name: str) -> pl.DataType:
+        """Return a column's type, if possible without reading it."""
+        return self.values(name).dtype
+
     def levels(self, name: str) -> pl.Series | None:
         """Return the levels that a column declares, in their order."""
-        dtype = self.values(name).dtype
+        dtype = self.dtype(name)
         return dtype.categories if isinstance(dtype, pl.Enum) else None
 
     def locate(self, row: int) -> str:
         """Say where a row is, counting from 1."""
         return f"row {row + 1:,}"
+
+    def is_last(self, row: int) -> bool:
+        """Say whether a row is the last of several."""
+        return row == self.rows - 1 > 0
 
 
 class FrameCells(Cells):
@@ -55,12 +70,7 @@ class StackedCells(Cells):
     def __init__(self, parts: Sequence[tuple[str, Cells]]) -> None:
         self._files, self._parts = zip(*parts, strict=True)
         first = self._parts[0]
-        for file, part in parts:
-            if odd := sorted(set(part.names) ^ set(first.names)):
-                raise InputError(
-                    f"'{file}' and '{self._files[0]}' have different columns: only one of them "
-                    f"has {listed(odd)}. Give files with the same columns."
-                )
+        check_alike([(file, part.names) for file, part in parts])
         *self._starts, self.rows = accumulate((part.rows for part in self._parts), initial=0)
         self.names, self.separator = first.names, first.separator
         self.has_types = all(part.has_types for part in self._parts)
@@ -72,18 +82,44 @@ class StackedCells(Cells):
         return pl.concat(pieces) if alike else self.verbatim(name)
 
     def verbatim(self, name: str) -> pl.Series:
-        pieces = [part.verbatim(name).to_frame(name) for part in self._parts]
-        if any(piece.dtypes[0] == pl.String for piece in pieces):
-            pieces = [piece.select(as_text(piece.to_series())) for piece in pieces]
-        try:
-            stacked: pl.DataFrame = pl.concat(pieces, how="vertical_relaxed")
-        except pl.exceptions.PolarsError:
-            return pl.concat([as_text(piece.to_series()) for piece in pieces])
-        return stacked.to_series()
+        pieces = [part.verbatim(name) for part in self._parts]
+        dtype = common_type([piece.dtype for piece in pieces])
+        return pl.concat([as_type(piece, dtype) for piece in pieces])
 
     def locate(self, row: int) -> str:
         index = bisect_right(self._starts, row) - 1
         return f"{self._parts[index].locate(row - self._starts[index])} of {self._files[index]}"
+
+
+def check_alike(files: Sequence[tuple[str, Collection[str]]]) -> None:
+    """Refuse files, given with the names of their columns, that do not have the same ones."""
+    first, expected = files[0]
+    for file, names in files:
+        if odd := sorted(set(names) ^ set(expected)):
+            raise InputError(
+                f"'{file}' and '{first}' have different columns: only one of them has "
+                f"{listed(odd)}. Give files with the same columns."
+            )
+
+
+def common_type(dtypes: Sequence[pl.DataType]) -> pl.DataType:
+    """Return the type that holds the cells of several, which failing all else is text."""
+    if pl.String in dtypes:
+        return pl.String()
+    try:
+        empty = [pl.DataFrame(schema={"cell": dtype}) for dtype in dtypes]
+        return pl.concat(empty, how="vertical_relaxed").dtypes[0]
+    except pl.exceptions.PolarsError:
+        return pl.String()
+
+
+def as_type(series: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """Return cells in a type that `common_type` gave."""
+    if series.dtype == dtype:
+        return series
+    if series.null_count() == len(series):
+        return pl.Series(dtype=dtype).clear(len(series))
+    return as_text(series) if dtype == pl.String else series.cast(dtype)
 
 
 def is_opaque(series: pl.Series) -> bool:

@@ -12,6 +12,9 @@ Label = str | bool | int | float
 MISSING = -1
 UNSEEN = -2
 
+# Why a column that names its rows is not used.
+IDENTIFIER = "an identifier"
+
 
 @dataclass(frozen=True)
 class Column:

@@ -25,21 +25,32 @@ from slopewise.tables.wording import reason
 
 
 class DelimitedCells(GridCells):
-    """A text file, given as UTF-8."""
+    """A text file, given as UTF-8, or those of its records that follow some `earlier` lines."""
 
-    def __init__(self, data: Content, source: str, reading: Reading) -> None:
-        self._layout = layout = read_layout(data, source, reading)
-        self.separator = layout.separator
-        self._body, records = _parse(data, layout, source)
+    def __init__(
+        self,
+        data: Content,
+        source: str,
+        reading: Reading,
+        layout: Layout | None = None,
+        earlier: int = 0,
+    ) -> None:
+        self._layout = layout = layout or read_layout(data, source, reading)
+        self.separator, self._earlier = layout.separator, earlier
+        self._body, records = _parse(data, layout, source, earlier)
         self._texts: dict[str, pl.Series] = {}
         super().__init__(records, layout.header, source, reading)
         if layout.header and reading.ragged == "trim":
             width = len(layout.header)
-            self.names = tuple(n for n in self.names if int(self._columns[n].name) < width)
+            self.names = tuple(name for name in self.names if self.position(name) < width)
         elif layout.header:
             self._check_lengths(source, reading)
         if layout.has_title:
             self.notes = (f"The text above the header of {source} was skipped.",)
+
+    def position(self, name: str) -> int:
+        """Return a column's place among the cells of a line, from 0."""
+        return int(self._columns[name].name)
 
     def values(self, name: str) -> pl.Series:
         column = super().values(name)
@@ -86,7 +97,7 @@ class DelimitedCells(GridCells):
         return lines.take(self._lines_before)
 
     def _line(self, record: int) -> int:
-        return self._body.first_line + int(self._lines_before[record])
+        return self._earlier + self._body.first_line + int(self._lines_before[record])
 
     def _blank_records(self) -> NDArray[np.int64]:
         """Leave out the records that only look empty once parsed, such as NA,NA."""
@@ -138,7 +149,7 @@ def _is_whole(column: pl.Series) -> bool:
     return not (np.floor(values) < values).any()
 
 
-def _parse(data: Content, layout: Layout, source: str) -> tuple[Body, pl.DataFrame]:
+def _parse(data: Content, layout: Layout, source: str, earlier: int) -> tuple[Body, pl.DataFrame]:
     """Parse by the quickest means that succeeds: typed, as text, or with the quoting mended."""
     body = Body(data, layout.separator, layout.first_line, layout.width)
     # Polars takes a quote mark after a space for part of the cell, and two spaces for two cells.
@@ -152,7 +163,7 @@ def _parse(data: Content, layout: Layout, source: str) -> tuple[Body, pl.DataFra
                 if not quotes or body.lines() == records.height or body.is_well_quoted():
                     return body, records
                 break
-    data, width = requote(data, body.separator, body.first_line, source)
+    data, width = requote(data, body.separator, body.first_line, source, earlier)
     check_width(width, source)
     body = replace(body, data=data, width=max(width, body.width))
     try:

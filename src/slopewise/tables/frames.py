@@ -3,7 +3,8 @@
 import datetime as dt
 import numbers
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any
 
@@ -29,24 +30,30 @@ def library(data: object) -> str:
 def frame_cells(data: Any, reading: Reading) -> Cells:
     """Return the cells of a pandas, Polars or Arrow table, or of a dict of columns."""
     if library(data) == "pandas" and data.ndim == 2:
-        return _PandasCells(data, reading)
+        return PandasCells(data, reading)
     if isinstance(data, Mapping):
         return _dict_cells(data, reading)
     if library(data) == "arrow" and hasattr(data, "columns"):
         return _ArrowCells(data, reading)
-    is_stream = hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema")
-    if not is_stream and not isinstance(data, pl.LazyFrame):
+    if not (hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema")):
         raise InputError(
             f"A table is needed, not {type(data).__name__}. Give a path, a pandas, Polars or "
             "Arrow table, or a dict of columns."
         )
+    with computing():
+        frame = pl.DataFrame(data)
+    return FrameCells(frame, name_columns(frame.columns, _SOURCE, reading))
+
+
+@contextmanager
+def computing() -> Iterator[None]:
+    """Refuse a caller's table whose rows cannot be produced."""
     try:
-        frame = data.collect() if isinstance(data, pl.LazyFrame) else pl.DataFrame(data)
-    except pl.exceptions.PolarsError as error:
+        yield
+    except (pl.exceptions.PolarsError, OSError) as error:
         raise InputError(
             f"Could not compute the table ({reason(error)}). Check the query that makes it."
         ) from None
-    return FrameCells(frame, name_columns(frame.columns, _SOURCE, reading))
 
 
 def _dict_cells(data: Mapping[Any, Any], reading: Reading) -> Cells:
@@ -79,19 +86,25 @@ class _ArrowCells(Cells):
         return pl.Series(whole.dictionary)
 
 
-class _PandasCells(Cells):
+class PandasCells(Cells):
     """A pandas frame, converted a column at a time and without Arrow."""
 
     def __init__(self, frame: Any, reading: Reading) -> None:
         self.names = tuple(name_columns([str(name) for name in frame.columns], _SOURCE, reading))
-        self.rows, self._frame = len(frame), frame
+        self.rows, self.frame = len(frame), frame
         self._positions = {name: position for position, name in enumerate(self.names)}
 
     def values(self, name: str) -> pl.Series:
-        return _series(self._frame.iloc[:, self._positions[name]])
+        return _series(self.frame.iloc[:, self._positions[name]])
+
+    def dtype(self, name: str) -> pl.DataType:
+        series = self.values(name)
+        # Objects that are all missing show no type, whatever the frame's other partitions hold.
+        is_blank = series.dtype == pl.String and series.null_count() == len(series)
+        return pl.Null() if is_blank and self.levels(name) is None else series.dtype
 
     def levels(self, name: str) -> pl.Series | None:
-        dtype = self._frame.iloc[:, self._positions[name]].dtype
+        dtype = self.frame.iloc[:, self._positions[name]].dtype
         return _series(dtype.categories.to_series()) if dtype.name == "category" else None
 
 

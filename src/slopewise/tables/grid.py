@@ -53,8 +53,11 @@ class GridCells(Cells):
         return None
 
     def locate(self, row: int) -> str:
-        record = row if self._kept is None else int(self._kept[row])
-        return f"{self.unit} {self._line(record):,}"
+        return f"{self.unit} {self.line(row):,}"
+
+    def line(self, row: int) -> int:
+        """Return the line on which a row begins."""
+        return self._line(row if self._kept is None else int(self._kept[row]))
 
     def _keep(self, column: pl.Series) -> pl.Series:
         if self._kept is None:

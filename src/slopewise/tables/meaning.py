@@ -24,7 +24,7 @@ from slopewise.tables.numbers import CODE
 from slopewise.tables.spellings import Spellings
 from slopewise.tables.written import FEW_NUMBERS, Written
 
-_EXACT = 2**53  # floats hold every whole number below this
+EXACT = 2**53  # floats hold every whole number below this
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ class Meaning:
         return not self.cells.has_types and self._series.dtype == pl.Float64
 
     def _has_lost_digits(self) -> bool:
-        return self._is_parsed and bool((np.abs(self._floats) >= _EXACT).any())
+        return self._is_parsed and bool((np.abs(self._floats) >= EXACT).any())
 
     def _ignored(self, gaps: NDArray[np.bool_], note: str | None) -> Column:
         return Column(self.name, "ignored", np.where(gaps, np.nan, 0.0), note=note)

@@ -17,7 +17,7 @@ from slopewise.tables.settings import Reading
 from slopewise.tables.spellings import Spellings
 from slopewise.tables.wording import shown
 
-_WITNESS_ROWS = 2_000  # of each other column, searched for a cell that can be read only one way
+WITNESS_ROWS = 2_000  # of each other column, searched for a cell that can be read only one way
 _YEAR = 366  # days
 
 Readings = dict[str, NDArray[np.float64]]
@@ -75,6 +75,7 @@ class Settler:
         readings: Readings,
         spellings: Spellings,
         present: NDArray[np.bool_],
+        locate: Callable[[int], str],
     ) -> NDArray[np.float64]:
         """Return the reading under the one convention that suits every cell."""
         unread = {each: np.isnan(read) & present for each, read in readings.items()}
@@ -85,8 +86,8 @@ class Settler:
             usual, odd = unread[rival] & ~unread[best], unread[best] & ~unread[rival]
             raise InputError(
                 f"Column '{shown(name)}' mixes two ways to write a {notation.kind}: "
-                f"{spellings.quote(usual, self._cells.locate)}, but "
-                f"{spellings.quote(odd, self._cells.locate)}. Write them all one way."
+                f"{spellings.quote(usual, locate)}, but "
+                f"{spellings.quote(odd, locate)}. Write them all one way."
             )
         given = getattr(self._reading, notation.setting)
         if possible[1:][-1:] == ["ymd"] and "ymd" not in (given, *self._learnt.date_order.values()):
@@ -102,7 +103,7 @@ class Settler:
             if chosen not in possible:
                 raise InputError(
                     f"Column '{shown(name)}' can be read in two ways: nothing in the table says "
-                    f"what {spellings.quote(differ, self._cells.locate)} means. {notation.choices}"
+                    f"what {spellings.quote(differ, locate)} means. {notation.choices}"
                 )
         if differ.any() or len(possible) == 1:
             getattr(self.settled, notation.setting)[name] = chosen
@@ -110,7 +111,7 @@ class Settler:
 
     def observe_plain(self, name: str, values: NDArray[np.float64]) -> None:
         """Remember the decimal point of a column that was parsed as plain numbers."""
-        head = values[:_WITNESS_ROWS]
+        head = values[:WITNESS_ROWS]
         if (np.floor(head) < head).any():
             self.settled.decimal[name] = "."
 
@@ -148,7 +149,7 @@ class Settler:
         """Return the conventions that some column of the table can only be read by."""
         found = set()
         for name in self._cells.names:
-            series = self._cells.values(name).head(_WITNESS_ROWS).drop_nulls()
+            series = self._cells.values(name).head(WITNESS_ROWS).drop_nulls()
             if series.dtype == pl.String:
                 readings = notation.read(series.unique().str.strip_chars())
                 read = {each: values.count() for each, values in readings.items() if each != "ymd"}

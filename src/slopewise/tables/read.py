@@ -2,8 +2,7 @@
 
 import glob
 import os
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,20 +10,15 @@ from typing import Any
 import polars as pl
 
 from slopewise.errors import InputError
-from slopewise.tables.cells import Cells, FrameCells, StackedCells
-from slopewise.tables.content import STANDARD_INPUT, Content, load
+from slopewise.tables.cells import StackedCells
+from slopewise.tables.content import STANDARD_INPUT, Input, describe
 from slopewise.tables.conventions import Conventions
-from slopewise.tables.delimited import DelimitedCells
+from slopewise.tables.forms import footprint, read_whole
 from slopewise.tables.frames import frame_cells, library
-from slopewise.tables.header import name_columns
 from slopewise.tables.settings import Reading
 from slopewise.tables.table import Table
-from slopewise.tables.text import to_utf8
-from slopewise.tables.wording import reason
 
 _DEFAULTS = Reading()
-_JSON_LINES = re.compile(rb'\s*\{\s*"')
-_JSON_ARRAY = re.compile(rb"\s*\[\s*\{")
 
 
 def read_table(
@@ -35,8 +29,9 @@ def read_table(
     Parameters
     ----------
     data
-        A path, a glob, a list of them, "-" for standard input, a pandas, Polars or Arrow table,
-        or a dict of columns.
+        A path, a glob, a list of them, "-" for standard input, a pandas, Polars, Arrow or Dask
+        table, or a dict of columns. Files and lazy frames that exceed `reading.memory` are read a
+        part at a time.
     reading
         What the file itself does not say.
     conventions
@@ -54,19 +49,41 @@ def read_table(
     given = [data] if isinstance(data, str | os.PathLike) else data
     if isinstance(given, list | tuple) and all(isinstance(p, str | os.PathLike) for p in given):
         paths = _expand(given)
-        # A table that had decimal commas may now hold 1.234, which must reach us as text.
-        parsing = replace(reading, decimal=",") if "," in learnt.decimal.values() else reading
-        parts = [(str(path), _read_file(path, parsing)) for path in paths]
-        cells = parts[0][1] if len(parts) == 1 else StackedCells(parts)
-        files = tuple(path for path in paths if path != STANDARD_INPUT)
-        table = Table(cells, reading, learnt, paths=files)
-        source = _describe(paths[0])
+        table, source = _read_files(paths, reading, learnt), describe(paths[0])
     else:
-        table = Table(frame_cells(data, reading), reading, learnt, library(data), frame=data)
-        source = "the table"
+        table, source = _read_frame(data, reading, learnt), "the table"
     if not table.names:
         raise InputError(f"There are no columns in {source}. Give a table with a header and rows.")
     return table
+
+
+def _read_files(paths: Sequence[Path], reading: Reading, learnt: Conventions) -> Table:
+    inputs = [Input(path) for path in paths]
+    # A table that had decimal commas may now hold 1.234, which must reach us as text.
+    parsing = replace(reading, decimal=",") if "," in learnt.decimal.values() else reading
+    if reading.scheduler:
+        from slopewise.tables.partitions import partition_files
+
+        return partition_files(inputs, parsing, reading, learnt)
+    if sum(map(footprint, inputs)) > reading.budget:
+        from slopewise.tables.large import stream_files
+
+        return stream_files(inputs, parsing, reading, learnt)
+    parts = [(str(each.path), read_whole(each, parsing)) for each in inputs]
+    cells = parts[0][1] if len(parts) == 1 else StackedCells(parts)
+    return Table(cells, reading, learnt, paths=tuple(p for p in paths if p != STANDARD_INPUT))
+
+
+def _read_frame(data: Any, reading: Reading, learnt: Conventions) -> Table:
+    if hasattr(type(data), "to_delayed"):
+        from slopewise.tables.partitions import partition_frame
+
+        return partition_frame(data, reading, learnt)
+    if isinstance(data, pl.LazyFrame):
+        from slopewise.tables.large import run_query
+
+        return run_query(data, reading, learnt)
+    return Table(frame_cells(data, reading), reading, learnt, library(data), frame=data)
 
 
 def _expand(patterns: Sequence[Any]) -> list[Path]:
@@ -83,51 +100,3 @@ def _expand(patterns: Sequence[Any]) -> list[Path]:
     if not paths:
         raise InputError("No file was given. Name one, or - for standard input.")
     return list(paths.values())
-
-
-def _describe(path: Path) -> str:
-    return "standard input" if path == STANDARD_INPUT else f"'{path}'"
-
-
-def _read_file(path: Path, reading: Reading) -> Cells:
-    """Read a file in the format that its first bytes show, whatever its name."""
-    source = _describe(path)
-    data = load(path, source)
-    start = data[:8]
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from slopewise.tables.workbook import SheetCells
-
-        return SheetCells(data[:], source, reading)
-    if start.startswith(b"PAR1\x15") or start[:4] == b"PAR1" == data[-4:]:
-        return _read_typed(pl.read_parquet, "Parquet", data, source, reading)
-    if start.startswith(b"ARROW1\0"):
-        return _read_typed(pl.read_ipc, "Arrow", data, source, reading)
-    if start.startswith(b"\xff\xff\xff\xff"):
-        return _read_typed(pl.read_ipc_stream, "Arrow", data, source, reading)
-    data = to_utf8(data, reading.encoding, source)
-    if _JSON_LINES.match(data):
-        return _read_typed(_read_json_lines, "JSON Lines", data, source, reading)
-    if _JSON_ARRAY.match(data):
-        return _read_typed(_read_json, "JSON", data, source, reading)
-    return DelimitedCells(data, source, reading)
-
-
-def _read_json_lines(data: bytes) -> pl.DataFrame:
-    return pl.read_ndjson(data, infer_schema_length=None)
-
-
-def _read_json(data: bytes) -> pl.DataFrame:
-    return pl.read_json(data, infer_schema_length=None)
-
-
-def _read_typed(
-    read: Callable[[bytes], pl.DataFrame], form: str, data: Content, source: str, reading: Reading
-) -> Cells:
-    try:
-        frame = read(data[:])
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise InputError(
-            f"Could not read {source} as {form} ({reason(error)}). If it was cut short or "
-            "damaged, export it again."
-        ) from None
-    return FrameCells(frame, name_columns(frame.columns, source, reading))

@@ -1,6 +1,7 @@
 """The options for reading a table, and the limits on what is read."""
 
 import codecs
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -17,6 +18,9 @@ MAX_WORKBOOK_BYTES = 2**30  # unpacked; a full sheet of 25 columns
 MAX_SHEET_CELLS = 50_000_000  # the rectangle around a sheet's cells, all held in memory
 MAX_GZIP_RATIO = 200  # tables shrink 3 to 30 times
 FREE_GZIP_BYTES = 2**28  # so little is harmless at any ratio
+
+DEFAULT_MEMORY = "1GB"  # what any laptop can spare; streaming past it costs little time
+_SIZE = r"([0-9]+(?:\.[0-9]*)?) ?([kmgt])(i?)b?|[0-9]{6,}"
 
 _SEPARATOR_NAMES = {
     "comma": ",",
@@ -55,6 +59,10 @@ class Reading:
         For rows of the wrong length: fill short ones with gaps, or also trim long ones.
     repeated_headers
         Number repeated column names (price, price_2), and skip rows that repeat the header.
+    memory
+        The memory for rows, such as 4GB. A larger table is read in parts. Default: 1GB.
+    scheduler
+        The address of a Dask scheduler whose workers are to read the files.
 
     Examples
     --------
@@ -72,6 +80,8 @@ class Reading:
     date_order: DateOrder | None = None
     ragged: Ragged = "error"
     repeated_headers: bool = False
+    memory: str | None = None
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         words = [self.na] if isinstance(self.na, str | int | float) else self.na or ()
@@ -91,6 +101,18 @@ class Reading:
             if value not in choices:
                 listed = " or ".join(f'"{choice}"' for choice in choices)
                 raise InputError(f"{option} must be {listed}, not {value!r}.")
+        if self.memory is not None and not self.budget:
+            raise InputError(f"--memory must be a size such as 500MB or 4GB, not {self.memory!r}.")
+
+    @property
+    def budget(self) -> int:
+        """`memory` in bytes, or 0 if it is no size."""
+        given = DEFAULT_MEMORY if self.memory is None else self.memory
+        if not (size := re.fullmatch(_SIZE, str(given).strip().lower())):
+            return 0
+        if not size[1]:
+            return int(size[0])
+        return int(float(size[1]) * (1024 if size[3] else 1000) ** (1 + "kmgt".index(size[2])))
 
 
 def _separator(given: str) -> str:

@@ -24,15 +24,17 @@ class Spellings:
 
     text: pl.Series
     codes: NDArray[Any]
+    repeats: NDArray[Any] | None = None
 
     @classmethod
-    def of(cls, cells: pl.Series) -> Self:
-        """Encode a column of text."""
+    def of(cls, cells: pl.Series, repeats: NDArray[Any] | None = None) -> Self:
+        """Encode a column of text, in which each cell may stand for several rows."""
         probe = cells.gather_every(len(cells) // _PROBE + 1).drop_nulls()
         text = probe.unique()
         if len(text) > 0.95 * len(probe) > _PROBE / 4:
             # Hashing cells that hardly ever repeat would cost more than it saves.
-            return cls(cells.fill_null("").str.strip_chars(_PADDING), np.arange(len(cells)))
+            text = cells.fill_null("").str.strip_chars(_PADDING)
+            return cls(text, np.arange(len(cells)), repeats)
         codes = cells.cast(pl.Enum(text), strict=False)
         if codes.null_count() > cells.null_count():
             text = pl.concat([text, cells.filter(codes.is_null()).drop_nulls().unique()])
@@ -41,12 +43,12 @@ class Spellings:
         if codes.null_count():
             codes = codes.cast(pl.UInt32).fill_null(len(text))
             text = pl.concat([text, pl.Series([""])])
-        return cls(text.str.strip_chars(_PADDING), codes.to_numpy())
+        return cls(text.str.strip_chars(_PADDING), codes.to_numpy(), repeats)
 
     @cached_property
     def counts(self) -> NDArray[np.int64]:
         """How many rows use each spelling."""
-        return np.bincount(self.codes, minlength=len(self.text))
+        return np.bincount(self.codes, self.repeats, len(self.text)).astype(np.int64, copy=False)
 
     def among(self, words: Any) -> NDArray[np.bool_]:
         """Which spellings are one of some words."""

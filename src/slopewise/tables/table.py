@@ -1,6 +1,6 @@
 """A table that has been read, whose columns are typed when they are asked for."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -17,6 +17,8 @@ from slopewise.tables.meaning import Meaning
 from slopewise.tables.notation import Settler
 from slopewise.tables.settings import Reading
 from slopewise.tables.wording import listed, shown
+
+Derive = Callable[[Batches], Mapping[str, Any]]
 
 
 class Table:
@@ -116,11 +118,8 @@ class Table:
 
     def result(self, columns: Mapping[str, Any], keep: Sequence[str] = ()) -> Any:
         """Return a table of the caller's kind: the kept columns as typed, then `columns`."""
-        keep = list(dict.fromkeys(self.find(name, "--keep") for name in keep))
-        if clashes := [name for name in keep if name in columns]:
-            raise InputError(
-                f"--keep {listed(clashes)} has the name of a column of the result. Rename it."
-            )
+        keep = self.kept(keep)
+        check_kept(keep, columns)
         if self.kind != "pandas":
             return make_frame(self.kind, {**{name: self._kept(name) for name in keep}, **columns})
         frame = make_frame("pandas", columns)
@@ -129,19 +128,51 @@ class Table:
             frame.insert(place, name, kept.reset_index(drop=True))
         return frame.set_axis(self._frame.index)
 
+    def derived(self, batches: Batches, derive: Derive, keep: Sequence[str]) -> Any:
+        """Return the `result` whose columns `derive` makes, row for row, from some batches."""
+        return self.result(derive(batches), keep)
+
+    def derived_parts(
+        self, batches: Batches, derive: Derive, keep: Sequence[str]
+    ) -> Iterator[pl.DataFrame]:
+        """Return a file's `derived` table in parts, which need not all be in memory at once."""
+        return iter([self.derived(batches, derive, keep)])
+
+    def kept(self, keep: Sequence[str]) -> list[str]:
+        """Return the columns that `--keep` names."""
+        return list(dict.fromkeys(self.find(name, "--keep") for name in keep))
+
     def _kept(self, name: str) -> pl.Series:
-        """Return a file's column as numbers only if they would be written just as they were."""
         cells = self._cells.verbatim(name)
-        if cells.dtype == pl.String and not self._cells.has_types:
-            for dtype in (pl.Int64, pl.Float64):
-                numbers = cells.cast(dtype, strict=False)
-                is_whole = numbers.null_count() == cells.null_count() and numbers.is_finite().all()
-                if is_whole and numbers.cast(pl.String).equals(cells):
-                    return numbers
-        return cells
+        return cells if self._cells.has_types else retyped(cells, [exact_types(cells)])
 
     def _meaning(self, name: str) -> Meaning:
         return Meaning(name, self._cells, self._na, self._settler)
+
+
+def check_kept(keep: Sequence[str], columns: Mapping[str, Any]) -> None:
+    """Refuse kept columns that a result's own would replace."""
+    if clashes := [name for name in keep if name in columns]:
+        raise InputError(
+            f"--keep {listed(clashes)} has the name of a column of the result. Rename it."
+        )
+
+
+def exact_types(cells: pl.Series) -> list[pl.DataType]:
+    """Return the types of number in which a file's text would be written just as it was."""
+
+    def is_exact(dtype: pl.DataType) -> bool:
+        numbers = cells.cast(dtype, strict=False)
+        is_whole = numbers.null_count() == cells.null_count() and numbers.is_finite().all()
+        return is_whole and numbers.cast(pl.String).equals(cells)
+
+    return list(filter(is_exact, [pl.Int64(), pl.Float64()])) if cells.dtype == pl.String else []
+
+
+def retyped(cells: pl.Series, exact: Sequence[Sequence[pl.DataType]]) -> pl.Series:
+    """Return cells in a type that is among the `exact_types` of every part of their column."""
+    shared = [dtype for dtype in exact[0] if all(dtype in each for each in exact)]
+    return cells.cast(shared[0]) if shared else cells
 
 
 def _fold(name: str) -> str:

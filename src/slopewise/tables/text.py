@@ -21,17 +21,29 @@ _CONTENT = re.compile(r'"[^"]*"|[^\t;|,\n"]+|"')
 
 def to_utf8(data: Content, encoding: str | None, source: str) -> Content:
     """Return text as UTF-8 with no byte order mark, and with lines that end in a line feed."""
-    encoding = encoding or _encoding(data)
+    encoding = encoding or find_encoding(data)
     if encoding is not None:
         try:
             data = str(data, encoding).encode()
         except UnicodeError as error:
-            line = data[: getattr(error, "start", 0)].count(b"\n") + 1
-            raise InputError(
-                f"Line {line:,} of {source} is not {encoding} text. Pass --encoding with the "
-                "file's encoding, such as cp1252 or utf-8."
-            ) from None
-    if (zero := data.find(b"\0", 0, _SAMPLE_BYTES)) >= 0:
+            raise not_text(data, error, encoding, source) from None
+    return tidied(data, source)
+
+
+def not_text(
+    data: Content, error: UnicodeError, encoding: str | None, source: str, lines: int = 0
+) -> InputError:
+    """Return the refusal of bytes, which follow some `lines`, that could not be decoded."""
+    line = lines + data[: getattr(error, "start", 0)].count(b"\n") + 1
+    return InputError(
+        f"Line {line:,} of {source} is not {encoding or 'utf-8'} text. Pass --encoding with the "
+        "file's encoding, such as cp1252 or utf-8."
+    )
+
+
+def tidied(data: Content, source: str, lines: int = 0) -> Content:
+    """Return UTF-8, which follows some `lines`, without a byte order mark or lone returns."""
+    if not lines and (zero := data.find(b"\0", 0, _SAMPLE_BYTES)) >= 0:
         line = data[:zero].count(b"\n") + 1
         raise InputError(
             f"Line {line:,} of {source} has a zero byte, so the file is damaged or is not text. "
@@ -49,7 +61,7 @@ def _has_lone_returns(data: Content) -> bool:
     )
 
 
-def _encoding(data: Content) -> str | None:
+def find_encoding(data: Content) -> str | None:
     """Return the encoding, or None for UTF-8, which needs no detector to be imported."""
     sample = data[:_SAMPLE_BYTES]
     if b"\0" not in sample:
@@ -101,8 +113,13 @@ def records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
         line = reader.line_num + 1
 
 
-def requote(data: Content, separator: str, first_line: int, source: str) -> tuple[bytes, int]:
-    """Return the records from a line on with standard quoting, and the length of the longest."""
+def requote(
+    data: Content, separator: str, first_line: int, source: str, earlier: int = 0
+) -> tuple[bytes, int]:
+    """Return the records from a line on with standard quoting, and the length of the longest.
+
+    `earlier` lines of the file come before the data.
+    """
     lines = str(data, "utf-8").split("\n")[first_line - 1 :]
     text, standard, width = "\n".join(lines), io.StringIO(), 0
     writer = csv.writer(standard, delimiter=separator, lineterminator="\n")
@@ -114,8 +131,8 @@ def requote(data: Content, separator: str, first_line: int, source: str) -> tupl
                 next(csv.reader(spanned, delimiter=separator, skipinitialspace=True, strict=True))
             except csv.Error:
                 raise InputError(
-                    f"A quote mark on line {first_line + line - 1:,} of {source} opens a cell "
-                    'and is never closed. Close it, or write it as "" inside a quoted cell.'
+                    f"A quote mark on line {earlier + first_line + line - 1:,} of {source} opens a "
+                    'cell and is never closed. Close it, or write it as "" inside a quoted cell.'
                 ) from None
         writer.writerow(record)
         width = max(width, len(record))

@@ -2,16 +2,18 @@
 
 import io
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
 from slopewise.errors import InputError
 from slopewise.tables.atomic import check_output, replacing
 from slopewise.tables.cells import as_text, is_opaque
-from slopewise.tables.wording import shown
+from slopewise.tables.wording import reason, shown
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767  # what Excel can hold
 _FORMULA = r"^\s*[-+=@]\s*\S|^[\t\r]"
@@ -37,6 +39,79 @@ def write_table(frame: pl.DataFrame, path: Path | None, *, inputs: Sequence[Path
     # Python reports a full disk in one way, whereas each format's library has its own.
     with replacing(path, inputs) as temporary:
         temporary.write_bytes(content.getbuffer())
+
+
+def write_parts(
+    frames: Iterator[pl.DataFrame], path: Path | None, *, inputs: Sequence[Path] = ()
+) -> None:
+    """Do what `write_table` does for a table that comes in parts, holding few at a time."""
+    first = list(islice(frames, 2))
+    if len(first) == 1:
+        write_table(first[0], path, inputs=inputs)
+        return
+    frames = chain(first, frames)
+    if path is None:
+        for content in _appended(frames, ".csv"):
+            _print(content)
+        return
+    check_table_output(path, inputs)
+    suffix = _suffix(path)
+    if suffix == ".xlsx":
+        write_table(_sheetful(frames), path, inputs=inputs)
+        return
+    with replacing(path, inputs) as temporary, temporary.open("wb") as file:
+        if _WRITERS[suffix] in _SINKS:
+            _sink(frames, file, _SINKS[_WRITERS[suffix]])
+        elif suffix == ".json":
+            file.writelines(_one_list(_appended(frames, suffix)))
+        else:
+            file.writelines(_appended(frames, suffix))
+
+
+def _appended(frames: Iterator[pl.DataFrame], suffix: str) -> Iterator[memoryview]:
+    """Yield the text of each part, as it continues that of those before."""
+    write = _WRITERS[suffix]
+    for number, frame in enumerate(frames):
+        content, is_headed = io.BytesIO(), not suffix.endswith(("json", "jsonl"))
+        (partial(write, header=not number) if is_headed else write)(frame, content)
+        yield content.getbuffer()
+
+
+def _one_list(lists: Iterator[memoryview]) -> Iterator[bytes | memoryview]:
+    """Yield the text of one JSON list, given that of several."""
+    yield b"["
+    for number, items in enumerate(each[1:-1] for each in lists if len(each) > len("[]")):
+        yield from (b"," * bool(number), items)
+    yield b"]"
+
+
+def _sink(frames: Iterator[pl.DataFrame], file: IO[bytes], sink: Callable[..., object]) -> None:
+    """Write parts through Polars, which would not pass on the errors of making them."""
+    from polars.io.plugins import register_io_source
+
+    from slopewise.sources.spool import Spool
+
+    spool = Spool()
+    parts = [spool.put(frame) for frame in frames]
+    query = register_io_source(
+        lambda *_: (part.get() for part in parts), schema=parts[0].get().schema
+    )
+    try:
+        sink(query, file)
+    except pl.exceptions.PolarsError as error:
+        raise OSError(reason(error)) from None
+
+
+def _sheetful(frames: Iterator[pl.DataFrame]) -> pl.DataFrame:
+    held, rows = [], 0
+    for frame in frames:
+        held.append(frame)
+        if (rows := rows + frame.height) > _SHEET_ROWS:
+            raise InputError(
+                f"A sheet holds {_SHEET_ROWS:,} rows, and the result has more. Write .csv or "
+                ".parquet instead."
+            )
+    return pl.concat(held)
 
 
 def check_table_output(path: Path, inputs: Sequence[Path] = ()) -> None:
@@ -79,21 +154,26 @@ def _defused(column: pl.Series) -> pl.Series:
     return ("'" + column).zip_with(risky, column).alias(column.name)
 
 
-def _write_text(frame: pl.DataFrame, file: io.BytesIO, separator: str = ",") -> None:
-    names = _defused(pl.Series(frame.columns, dtype=pl.String))
-    header = pl.DataFrame({str(place): [name] for place, name in enumerate(names)})
-    header.write_csv(file, separator=separator, include_header=False)
+def _write_text(
+    frame: pl.DataFrame, file: io.BytesIO, separator: str = ",", header: bool = True
+) -> None:
+    if header:
+        names = _defused(pl.Series(frame.columns, dtype=pl.String))
+        line = pl.DataFrame({str(place): [name] for place, name in enumerate(names)})
+        line.write_csv(file, separator=separator, include_header=False)
     body = pl.DataFrame([_defused(_flat(column)) for column in frame])
     # Readers skip a blank line, which would lose a row whose only cell is a gap.
     gap = '""' if frame.width == 1 else ""
     body.write_csv(file, separator=separator, include_header=False, null_value=gap)
 
 
-def _write_gzip(frame: pl.DataFrame, file: io.BytesIO, separator: str = ",") -> None:
+def _write_gzip(
+    frame: pl.DataFrame, file: io.BytesIO, separator: str = ",", header: bool = True
+) -> None:
     import gzip
 
     text = io.BytesIO()
-    _write_text(frame, text, separator)
+    _write_text(frame, text, separator, header)
     file.write(gzip.compress(text.getbuffer(), compresslevel=4, mtime=0))
 
 
@@ -144,7 +224,11 @@ def _write_json(frame: pl.DataFrame, file: io.BytesIO, lines: bool = True) -> No
     (frame.write_ndjson if lines else frame.write_json)(file)
 
 
-_WRITERS: dict[str, Callable[[pl.DataFrame, io.BytesIO], object]] = {
+_SINKS: dict[object, Callable[..., object]] = {
+    pl.DataFrame.write_parquet: pl.LazyFrame.sink_parquet,
+    pl.DataFrame.write_ipc: pl.LazyFrame.sink_ipc,
+}
+_WRITERS: dict[str, Callable[..., object]] = {
     **dict.fromkeys(["", ".csv", ".txt"], _write_text),
     ".tsv": partial(_write_text, separator="\t"),
     ".csv.gz": _write_gzip,

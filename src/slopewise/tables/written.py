@@ -50,7 +50,7 @@ class Written:
                 f"which is the limit, on {self.cells.locate(lengths.arg_max() or 0)}. Shorten "
                 "it, or leave the column out with --ignore."
             )
-        return Spellings.of(text)
+        return Spellings.of(text, self.cells.repeats)
 
     @cached_property
     def present(self) -> pl.Series:
@@ -138,8 +138,8 @@ class Written:
         return bool(share <= _STRAY_SHARE or is_few)
 
     def _settle(self, notation: Notation, readings: Readings) -> Column:
-        spellings = self.spellings
-        values = self.settler.choose(notation, self.name, readings, spellings, self._is_present)
+        spellings, present, locate = self.spellings, self._is_present, self.cells.locate
+        values = self.settler.choose(notation, self.name, readings, spellings, present, locate)
         if notation is NUMBERS:
             return self._numbers(values.take(spellings.codes), self._measured[1] or self._sign())
         return Column(self.name, notation.kind, values.take(spellings.codes))
@@ -182,7 +182,7 @@ class Written:
         cell = spellings.text.slice(int(spellings.codes[row]), 1)
         if cell.str.contains(_INFINITY)[0]:
             self._refuse_infinity(row, count)
-        if count == 1 and row == self.cells.rows - 1 > 0 and not self.cells.has_types:
+        if count == 1 and self.cells.is_last(row) and not self.cells.has_types:
             advice += " If the last row is a total or a note, pass --footer 1."
         raise InputError(
             f"Column '{shown(self.name)}' {claim} {spellings.quote(stray, self.cells.locate)}"

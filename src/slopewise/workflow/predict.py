@@ -63,7 +63,11 @@ class Prediction:
 
     def result(self) -> Any:
         """Return all the predictions as a table of the caller's kind."""
-        return self.table.result(_joined(self.batches.reduce(self._pieces)), self.keep)
+        return self.table.derived(self.batches, self._derive, self.keep)
+
+    def parts(self) -> Iterator[Any]:
+        """Return the predictions for files in parts, each made only when it is asked for."""
+        return self.table.derived_parts(self.batches, self._derive, self.keep)
 
     @property
     def keep(self) -> list[str]:
@@ -72,6 +76,9 @@ class Prediction:
             [name] if find(self.table, name) else name.split(",") for name in self.options.keep
         )
         return [name for names in lists for name in names]
+
+    def _derive(self, batches: Batches) -> Columns:
+        return _joined(batches.reduce(self._pieces))
 
     def _pieces(self, batch: Batch) -> list[Columns]:
         parts = cut(len(batch), self.scorer.predictor.coefficients.size)

@@ -1,0 +1,121 @@
+"""Open Dask frames, and files that a cluster reads, as tables whose parts stay on the workers."""
+
+import weakref
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from typing import Any, NoReturn
+
+from slopewise.errors import InputError
+from slopewise.tables.batch import Batches
+from slopewise.tables.cells import Cells
+from slopewise.tables.chunks import Chunk, ChunkCells
+from slopewise.tables.column import Column
+from slopewise.tables.content import Input
+from slopewise.tables.conventions import Conventions
+from slopewise.tables.forms import form_of
+from slopewise.tables.frames import PandasCells, frame_cells
+from slopewise.tables.large import slices, text_chunks
+from slopewise.tables.parted import PartedTable, plan_parts
+from slopewise.tables.pieces import Held
+from slopewise.tables.settings import Reading
+from slopewise.tables.table import Derive, Table
+from slopewise.tables.wording import reason, shown
+
+try:
+    import dask
+    import distributed
+
+    from slopewise.sources.cluster import Cluster, unless_refused
+except ImportError:
+    raise InputError(
+        "Dask's distributed scheduler is not installed. Run: pip install 'slopewise[dask]'"
+    ) from None
+
+CONNECTION_SECONDS = 10
+
+
+def partition_frame(frame: Any, reading: Reading, learnt: Conventions) -> PartedTable:
+    """Open a Dask frame. Workers keep its partitions, as a shuffle need not repeat its order."""
+    if frame.ndim != 2:
+        raise InputError("A table is needed, not one Dask column. Give a data frame.")
+    if reading.scheduler:
+        raise InputError(
+            "A Dask frame is computed by the current client. Leave scheduler= out, and make one "
+            "first: distributed.Client(ADDRESS)."
+        )
+    options = Reading(repeated_headers=reading.repeated_headers)
+    whole = Cluster[Any](frame.to_delayed())
+    parts = whole.kept(lambda k, partition: partition).mapped(lambda k, p: frame_cells(p, options))
+    plan = plan_parts(parts, [None] * len(parts.pieces))
+    return _DaskTable(parts, plan, reading, learnt, "pandas")
+
+
+class _DaskTable(PartedTable):
+    """A Dask frame, which is answered with another that has the same partitions and index."""
+
+    def derived(self, batches: Batches, derive: Derive, keep: Sequence[str]) -> Any:
+        assert isinstance(self.parts, Cluster)
+        columns_of, names = self.on_part(batches, derive), self.kept(keep)
+
+        def partition(number: int, cells: Cells) -> Any:
+            assert isinstance(cells, PandasCells)
+            columns = columns_of(number, cells)
+            own = Table(cells, Reading(), Conventions(), "pandas", frame=cells.frame)
+            # Text must have one type in all partitions, even those where it is all missing.
+            texts = [name for name, column in columns.items() if _is_text(column)]
+            return own.result(columns, names).astype(dict.fromkeys(texts, "string"))
+
+        meta = self.parts.reduce(lambda k, cells: partition(k, cells).head(0), [self.plan.first])
+        tasks = [dask.delayed(unless_refused)(each) for each in self.parts.mapped(partition).pieces]
+        return import_module("dask.dataframe").from_delayed(tasks, meta, verify_meta=False)
+
+
+def _is_text(column: Any) -> bool:
+    return isinstance(column, Column) and any(isinstance(label, str) for label in column.labels)
+
+
+def partition_files(
+    inputs: Sequence[Input], parsing: Reading, reading: Reading, learnt: Conventions
+) -> PartedTable:
+    """Open files that the workers see at the same paths. They keep what they parse of text."""
+    pieces = [(str(each.path), piece) for each in inputs for piece in _cut(each, parsing)]
+    delayed = [dask.delayed(_Sealed(piece), pure=False) for _, piece in pieces]
+    client = _connect(str(reading.scheduler))
+    parts = Cluster[_Sealed](delayed, client).kept(lambda k, sealed: sealed.cells())
+    weakref.finalize(parts, client.close)
+    files = [file if len(inputs) > 1 else None for file, _ in pieces]
+    paths = tuple(each.path for each in inputs)
+    return PartedTable(parts, plan_parts(parts, files), reading, learnt, paths=paths)
+
+
+class _Sealed:
+    """A piece of a file, which Dask is to pass on without looking for tasks inside it."""
+
+    def __init__(self, piece: Cells | Chunk) -> None:
+        self._piece = piece
+
+    def cells(self) -> Cells:
+        return ChunkCells(self._piece, Held) if isinstance(self._piece, Chunk) else self._piece
+
+
+def _cut(given: Input, reading: Reading) -> Iterator[Cells | Chunk]:
+    def refuse(_: object = None) -> NoReturn:
+        raise InputError(
+            f"Workers cannot read {given.source} in pieces. With --scheduler, give Parquet, Arrow "
+            "or uncompressed UTF-8 CSV files."
+        )
+
+    form = form_of(given.start())
+    if not given.is_plain or form not in ("CSV", "Parquet", "Arrow"):
+        refuse()
+    return text_chunks(given, reading, refuse) if form == "CSV" else slices(given, form, reading)
+
+
+def _connect(address: str) -> Any:
+    try:
+        return distributed.Client(address, timeout=CONNECTION_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Could not reach a Dask scheduler at '{shown(address)}' ({reason(error)}). Check "
+            "--scheduler, which is an address such as tcp://HOST:8786."
+        ) from None
