@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from slopewise.design.factors import Category, Number
+from slopewise.design.factors import Category
 from slopewise.design.marginal import marginal_effects
 from slopewise.design.predictor import Predictor
 from slopewise.metrics.scores import ratio
@@ -36,9 +36,8 @@ def readings(predictor: Predictor, moments: Moments, sample: Batch) -> Readings:
         first, *others = effect.factors
         if all(isinstance(f, Category) or f.shape == "gap" for f in effect.factors):
             steps[span] = 1.0
-        elif isinstance(first, Number) and first.shape == "plain" and not others:
-            if not (sample[first.column].values % 1 > 0).any():
-                steps[span] = max(steps[span.start], 1.0)
+        elif effect.name == first.column and not (sample[first.column].values % 1 > 0).any():
+            steps[span] = max(steps[span.start], 1.0)
         if isinstance(first, Category) and not others:
             shares, own = moments.mean[span], coefficients[span]
             against_rest = ratio(own - shares @ own, 1 - shares[:, None])

@@ -98,7 +98,7 @@ class Tuner:
         return self.search.stages[: self._trainings.of(cells).data.width > FEW_TERMS]
 
     def _is_separated(self, cells: Cells) -> bool:
-        """Say whether the favourite is Firth's fit, which a weak ridge beats just by being surer."""
+        """Say whether the favourite is Firth's fit, which a weak ridge beats by being surer."""
         favourite = self.search.favourite
         if favourite is None or not self._study.rule.classes:
             return False
