@@ -1,6 +1,6 @@
 """A fit as one HTML file, to send to someone who was not there."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from slopewise import __version__
@@ -21,7 +21,8 @@ from slopewise.tables.column import spell
 MOST_PLOTS = 17
 SHAPES_IN_ROW, MOST_SHAPES = 3, 9
 
-WIDE = 470, 300
+# The sizes of plots that take half the page's width.
+WIDE, LOW = (400, 265), (400, 220)
 
 QUALITY: tuple[Maker, ...] = (
     errors.predicted,
@@ -43,7 +44,7 @@ METHOD: tuple[Maker, ...] = (
 
 # The plots that show each finding. The first that the model has is used.
 EVIDENCE: dict[str, tuple[Maker, ...]] = {
-    "collinear": (columns.correlations,),
+    "collinear": (columns.overlap,),
     "curvature": (errors.residuals, classes.calibration),
     "dependent_rows": (errors.neighbours,),
     "few_rows": (search.scores,),
@@ -52,6 +53,7 @@ EVIDENCE: dict[str, tuple[Maker, ...]] = {
     "miscalibrated": (classes.calibration,),
     "missing": (columns.missing,),
     "no_better_than_baseline": (search.scores,),
+    "not_converged": (search.loss_curve,),
     "overfit": (search.scores,),
     "separation": (classes.roc,),
     "skewed_target": (errors.quantiles,),
@@ -59,12 +61,11 @@ EVIDENCE: dict[str, tuple[Maker, ...]] = {
 }
 # These are best shown by the shape of the column that they name, which is read like this.
 SHOWN_BY_SHAPE = {
-    "curvature": "The line is the model, and the dots are the data. They should lie on it.",
-    "leakage": "This one column sweeps the prediction across its whole range.",
+    "curvature": "Dots are the data. A bend in them is what the model's line misses.",
+    "leakage": "How far this one column moves the prediction.",
     "rare_levels": "The prediction for each level, with its number of rows in brackets.",
-    "separation": "The predicted chance is pushed to the very end of its range.",
+    "separation": "The predicted chance along the column that splits the classes.",
 }
-MOST_SHOWN_BY_SHAPE = 3
 
 
 class Shown(NamedTuple):
@@ -79,7 +80,7 @@ class _Easel:
 
     def __init__(self, result: Result, pictures: Pictures) -> None:
         self.result, self.pictures = result, pictures
-        self.drawn: set[Maker | str] = set()
+        self.drawn: set[Hashable] = set()
 
     def panels(self, makers: Iterable[Maker], *size: float) -> list[Panel]:
         new = (
@@ -90,40 +91,39 @@ class _Easel:
     def shapes(self) -> list[Panel]:
         """Draw the largest effects, in whole rows, as far as the time for plots goes."""
         room = min(max(MOST_PLOTS - len(self.drawn), SHAPES_IN_ROW), MOST_SHAPES)
-        left = [s for s in self.pictures.shapes if s.spread and s.column not in self.drawn]
+        left = [s for s in self.pictures.shapes if s.importance and s.column not in self.drawn]
         chosen = left if len(left) <= room else left[: room - room % SHAPES_IN_ROW]
         return [self._draw(each.column, columns.shape(self.result, each)) for each in chosen]
 
     def beside(self, findings: Sequence[Finding]) -> tuple[list[Shown], list[Finding]]:
         """Return findings beside their plots, and those that no plot shows."""
-        shown: dict[Maker | str, Shown] = {}
+        shown: dict[Hashable, Shown] = {}
         bare = []
         for finding in findings:
             if found := self._evidence(finding):
                 key, chart = found
                 if key not in shown:
-                    shown[key] = Shown([], self._draw(key, chart))
+                    shown[key] = Shown([], self._draw(key, chart, *LOW))
                 shown[key].findings.append(finding)
             else:
                 bare.append(finding)
         return list(shown.values()), bare
 
-    def _evidence(self, finding: Finding) -> tuple[Maker | str, Chart] | None:
-        shape = next((s for s in self.pictures.shapes if (s.column,) == finding.columns[:1]), None)
-        shapes = {each for each in self.drawn if isinstance(each, str)}
+    def _evidence(self, finding: Finding) -> tuple[Hashable, Chart] | None:
+        """Return the plot that shows a finding best, after what tells it from other plots."""
+        result, pictures, named = self.result, self.pictures, finding.columns[:1]
+        shape = next((each for each in pictures.shapes if (each.column,) == named), None)
         if shape and finding.code in SHOWN_BY_SHAPE:
-            # The dots that show a bend are not drawn for many classes.
-            is_telling = finding.code != "curvature" or shape.observed
-            if is_telling and len(shapes | {shape.column}) <= MOST_SHOWN_BY_SHAPE:
-                chart = columns.shape(self.result, shape)
-                caption = f"{SHOWN_BY_SHAPE[finding.code]} {chart.caption}"
-                return shape.column, chart._replace(caption=caption)
-        charts = (
-            (make, make(self.result, self.pictures)) for make in EVIDENCE.get(finding.code, ())
-        )
+            chart = columns.shape(result, shape)
+            caption = f"{SHOWN_BY_SHAPE[finding.code]} {chart.caption}"
+            return shape.column, chart._replace(caption=caption)
+        along = next((each for each in pictures.errors_along if (each.column,) == named), None)
+        if along and finding.code in ("dependent_rows", "uneven_spread"):
+            return along, errors.along(result, along)
+        charts = ((make, make(result, pictures)) for make in EVIDENCE.get(finding.code, ()))
         return next(((make, chart) for make, chart in charts if chart), None)
 
-    def _draw(self, key: Maker | str, chart: Chart, *size: float) -> Panel:
+    def _draw(self, key: Hashable, chart: Chart, *size: float) -> Panel:
         self.drawn.add(key)
         return Panel(chart.title, chart.caption, inline_svg(chart.draw, chart.title, *size))
 
@@ -145,6 +145,7 @@ def report_html(result: Result, pictures: Pictures) -> str:
         "report.html",
         result=result,
         version=__version__,
+        most_rows=MOST_SHOWN,
         kind=title(result),
         against=spell(result.classes[0]) if result.classes else None,
         headline=sentences.headline(result),
@@ -173,10 +174,10 @@ def _tiles(result: Result) -> list[tuple[str, str, str]]:
         for name, each in (judged.metrics if judged else {}).items()
         if each.value is not None
     }
-    if error := metrics.get("mae"):
-        own, baseline = error.value or 0.0, error.baseline or 0.0
-        against = f"guessing: {sentences.about(baseline, own)}"
-        tiles.append(("Average error", sentences.about(own, baseline), against))
+    for name, heading in (("mae", "Average error"), ("cost", "Cost per case")):
+        if name in metrics:
+            own, baseline = sentences.beside_baseline(metrics[name])
+            tiles.append((heading, own, f"guessing: {baseline}"))
     if r2 := metrics.get("r2"):
         share = sentences.percent(max(r2.value or 0.0, 0.0))
         tiles.append(("Variation explained", share, f"R² {score('r2', r2.value, None)}"))
@@ -184,7 +185,7 @@ def _tiles(result: Result) -> list[tuple[str, str, str]]:
         against = f"guessing: {sentences.percent(accuracy.baseline or 0.0)}"
         tiles.append(("Right answers", sentences.percent(accuracy.value or 0.0), against))
     if auc := metrics.get("auc"):
-        tiles.append(("Ranking of cases (AUC)", score("auc", auc.value, None), "guessing: 0.5"))
+        tiles.append(("Ranking (AUC)", score("auc", auc.value, None), "guessing: 0.5"))
     warnings = sum(each.severity == "warning" for each in result.findings)
     notes = counted(len(result.findings) - warnings, "note")
     return [

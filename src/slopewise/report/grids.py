@@ -1,32 +1,32 @@
 """A fit's figures as the tables of a page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
-from itertools import accumulate
 
 from slopewise.report.digits import NONE, counted, justified, p_value, rounded, short
 from slopewise.report.page import Cell, Grid
 from slopewise.report.scores import METRIC_NAMES, score
+from slopewise.report.text import printable
 from slopewise.results.result import Coefficient, Result
 from slopewise.tables.column import spell
 
 # Two tables of this many bytes, and the plots, keep a report under 3 MB.
 TABLE_BYTES = 1_100_000
-CELL_MARKUP = 32
+CELL_MARKUP = 40
 
 MEANINGS = {
-    "rmse": "typical error, with large ones counting more",
+    "rmse": "error, stressing large ones",
     "mae": "average size of an error",
-    "r2": "share of the variation explained; 1 is perfect",
-    "log_loss": "surprise at the true answers; lower is better",
-    "brier": "squared error of the chances; lower is better",
-    "auc": "how well cases are ranked; 0.5 is a coin, 1 is perfect",
-    "average_precision": "precision over all thresholds; 1 is perfect",
-    "accuracy": "share of answers that are right",
-    "precision": "share of flagged cases that are real",
-    "recall": "share of real cases that are caught",
-    "f1": "precision and recall in one; 1 is perfect",
-    "cost": "average cost of its mistakes",
+    "r2": "share of variation explained",
+    "log_loss": "surprise at the truth; 0 is best",
+    "brier": "error of the chances; 0 is best",
+    "auc": "ranking of cases; 1 is best",
+    "average_precision": "at all thresholds; 1 is best",
+    "accuracy": "answers that are right",
+    "precision": "flagged cases that are real",
+    "recall": "real cases that are caught",
+    "f1": "those two in one; 1 is best",
+    "cost": "average cost of mistakes",
 }
 
 
@@ -54,7 +54,7 @@ def score_grid(heads: list[str], figures: Mapping[str, Sequence[float | None]]) 
         ]
         for name, own in figures.items()
     ]
-    return Grid(["Score", *heads, "Meaning"], rows, (0, len(heads) + 1))
+    return Grid(["Score", *heads, "Meaning"], rows, (0, len(heads) + 1), (len(heads) + 1,))
 
 
 def coefficient_grid(result: Result, coefficients: Sequence[Coefficient]) -> Grid:
@@ -73,22 +73,24 @@ def coefficient_grid(result: Result, coefficients: Sequence[Coefficient]) -> Gri
         size = each.standardised
         return [*cells, Cell(NONE if size is None else f"{round(size, 3) + 0.0:.3f}", size)]
 
-    return Grid(heads, _within_budget(list(map(row, coefficients))), tuple(range(len(labels))))
+    spared = ["Std error", "Odds ratio", *["Standardised"] * has_errors, *["p"] * (len(labels) > 1)]
+    minor = tuple(k for k, head in enumerate(heads) if head in spared)
+    return Grid(heads, _within_budget(map(row, coefficients)), tuple(range(len(labels))), minor)
 
 
 def row_grid(result: Result) -> Grid:
     """Return what became of the rows."""
     account = result.rows
-    fates = [("Fitted", account.used, "")]
-    fates += [("Held back for the test", account.test, "")] * bool(account.test)
+    fates = [
+        ("Fitted", account.used),
+        *[("Held back for the test", account.test)] * bool(account.test),
+    ]
     for each in account.dropped:
-        first = ", ".join(f"{row:,}" for row in each.first_rows)
-        more = ", …" * (each.count > len(each.first_rows))
-        fates.append((f"Left out with {each.reason}", each.count, first + more))
-    fates.append(("Read in all", account.read, ""))
-    width = 3 if account.dropped else 2
-    rows = [[Cell(fate), Cell(f"{count:,}"), Cell(first)][:width] for fate, count, first in fates]
-    return Grid(["What happened", "Rows", "Which rows"][:width], rows, (0, 2))
+        first = ", ".join(map(str, each.first_rows)) + ", …" * (each.count > len(each.first_rows))
+        which = f" (row{'s' * (each.count > 1)} {first})" * bool(each.first_rows)
+        fates.append((f"Left out with {each.reason}{which}", each.count))
+    fates.append(("Read in all", account.read))
+    return Grid(["What happened", "Rows"], [[Cell(fate), Cell(f"{n:,}")] for fate, n in fates])
 
 
 def column_grid(result: Result) -> Grid:
@@ -104,10 +106,12 @@ def column_grid(result: Result) -> Grid:
     return Grid(["Column", "Read as", "Gaps", "Note"], _within_budget(rows), (0, 1, 3))
 
 
-def _within_budget(rows: list[list[Cell]]) -> list[list[Cell]]:
-    sizes = (
-        len(escape("".join(cell.text for cell in row)).encode(errors="replace"))
-        + CELL_MARKUP * len(row)
-        for row in rows
-    )
-    return rows[: sum(total <= TABLE_BYTES for total in accumulate(sizes))]
+def _within_budget(rows: Iterable[list[Cell]]) -> list[list[Cell]]:
+    kept, room = [], TABLE_BYTES
+    for row in rows:
+        text = escape(printable("".join(cell.text for cell in row)))
+        room -= len(text.encode()) + CELL_MARKUP * len(row)
+        if room < 0:
+            break
+        kept.append(row)
+    return kept

@@ -26,11 +26,15 @@ class Cell(NamedTuple):
 
 
 class Grid(NamedTuple):
-    """A table. The columns at the positions in `words` hold text, and the others numbers."""
+    """A table. The columns at the positions in `words` hold text, and the others numbers.
+
+    Those in `minor` give way on a narrow screen.
+    """
 
     heads: list[str]
     rows: list[list[Cell]]
     words: tuple[int, ...] = (0,)
+    minor: tuple[int, ...] = ()
 
 
 def render(template: str, **values: Any) -> str:

@@ -4,16 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from slopewise.report.digits import counted, short
+from slopewise.report.digits import LARGEST_PLAIN, counted, short
 from slopewise.results.pictures import Pictures, Shape
-from slopewise.results.result import Assessment, Finding, Result
+from slopewise.results.result import Assessment, Finding, Metric, Result
 from slopewise.tables.column import spell
 from slopewise.tables.wording import shown
 
 COLUMNS_NAMED, CAUTIONS_TOLD = 3, 3
 
-# A column is not named among those that matter if it moves less than this share of the first.
-MINOR = 0.1
+# A column is not named among those that matter if it counts for less than this share of the first.
+MINOR = 0.05
+# With so much of a column explained by the others, "all else equal" never happens.
+TIED = 0.99
+
+# An error under this share of the baseline's is that of the arithmetic.
+ROUNDING = 1e-10
 
 CAUTIONS = {
     "aliased": "some columns only repeat others",
@@ -27,6 +32,7 @@ CAUTIONS = {
     "miscalibrated": "its chances are off, and should not be taken at face value",
     "missing": "many cells are empty",
     "no_better_than_baseline": "it does no better than a constant guess",
+    "not_converged": "the fit was stopped before it had finished",
     "overfit": "it does clearly worse on new rows than on those that it learnt from",
     "rare_levels": "some groups have too few rows for their effects to be trusted",
     "separation": "some rows are told apart perfectly, so the size of some effects is unknown",
@@ -40,7 +46,7 @@ def opening(result: Result, pictures: Pictures) -> list[tuple[str, str]]:
     return [
         ("What it predicts.", _task(result)),
         ("How well.", _quality(result)),
-        ("What matters most.", _drivers(result, pictures.shapes)),
+        ("What matters most.", _drivers(result, pictures)),
         ("What to be careful of.", _cautions(result.findings)),
     ]
 
@@ -77,12 +83,23 @@ def about(value: float, beside: float = 0.0) -> str:
 
     Examples
     --------
-    >>> about(15_634.2), about(1e6 + 12, 1e6 + 500)
-    ('15,600', '1,000,010')
+    >>> about(15_634.2), about(1e6 + 12, 1e6 + 500), about(1.7e12 + 4e6, 1.7e12)
+    ('15,600', '1,000,010', '1.700004e+12')
     """
     gap = abs(value - beside)
-    digits = max(3, int(np.log10(abs(value) / gap)) + 2) if value and gap else 3
-    return short(float(f"{value:.{digits}g}"), digits)
+    return to_digits(value, max(3, int(np.log10(abs(value) / gap)) + 2) if value and gap else 3)
+
+
+def to_digits(value: float, digits: int) -> str:
+    """Write a number with only so many digits that are not zero."""
+    text = f"{value:.{digits}g}"
+    return text if abs(value) >= LARGEST_PLAIN else short(float(text), digits)
+
+
+def beside_baseline(metric: Metric) -> tuple[str, str]:
+    """Write an error and the baseline's. One that is only rounding is 0."""
+    own, baseline = metric.value or 0.0, metric.baseline or 0.0
+    return about(own * (own > ROUNDING * baseline)), about(baseline)
 
 
 def date(days: float, span: float) -> str:
@@ -113,18 +130,23 @@ def _quality(result: Result) -> str:
     if judged is None:
         return "It was not tried on rows that it had not seen, so there is no telling yet."
     if not result.classes:
-        error = judged.metrics["mae"]
-        own, baseline = error.value or 0.0, error.baseline or 0.0
+        own, baseline = beside_baseline(judged.metrics["mae"])
         return (
-            f"On rows that it had not seen, it is off by {about(own, baseline)} on average. "
-            f"Always guessing the average would be off by {about(baseline, own)}."
+            f"On rows that it had not seen, it is off by {own} on average. "
+            f"Always guessing the average would be off by {baseline}."
+        )
+    if cost := judged.metrics.get("cost"):
+        own, baseline = beside_baseline(cost)
+        return (
+            f"On rows that it had not seen, its mistakes cost {own} a case, "
+            f"against {baseline} for always giving the cheaper answer."
+            f"{_catches(result, judged)}"
         )
     accuracy = judged.metrics["accuracy"]
-    own, baseline = accuracy.value or 0.0, accuracy.baseline or 0.0
-    constant = "cheapest" if result.threshold and result.threshold.cost else "commonest"
     return (
-        f"On rows that it had not seen, it is right {percent(own)} of the time, against "
-        f"{percent(baseline)} for always giving the {constant} answer.{_catches(result, judged)}"
+        f"On rows that it had not seen, it is right {percent(accuracy.value or 0.0)} of the time, "
+        f"against {percent(accuracy.baseline or 0.0)} for always giving the commonest answer."
+        f"{_catches(result, judged)}"
     )
 
 
@@ -143,18 +165,29 @@ def _catches(result: Result, judged: Assessment) -> str:
     )
 
 
-def _drivers(result: Result, shapes: Sequence[Shape]) -> str:
+def _drivers(result: Result, pictures: Pictures) -> str:
+    shapes, overlap = pictures.shapes, pictures.overlap
     if any(each.code == "no_better_than_baseline" for each in result.findings):
-        return "No column was found to help, so the effects below may be only chance."
-    named = [each for each in shapes[:COLUMNS_NAMED] if each.spread > MINOR * shapes[0].spread]
+        return "It is not clearly better than guessing, so its effects may be only chance."
+    named = [
+        each for each in shapes[:COLUMNS_NAMED] if each.importance > MINOR * shapes[0].importance
+    ]
     if not named:
         return "No column changes the prediction."
     first, *others = (each.column for each in named)
     then = f", followed by {_quoted(others)}" if others else ""
-    return f"The prediction depends most on {_quoted([first])}{then}.{_contrast(result, named[0])}"
+    sentence = f"The prediction depends most on {_quoted([first])}{then}."
+    # The list of overlaps is cut short, so a column that is not on it may be as tied as its last.
+    if (
+        overlap
+        and dict(zip(overlap.columns, overlap.shares, strict=True)).get(first, overlap.shares[-1])
+        > TIED
+    ):
+        return f"{sentence} The columns move in step, though, so each one's part is unclear."
+    return sentence + _contrast(named[0])
 
 
-def _contrast(result: Result, shape: Shape) -> str:
+def _contrast(shape: Shape) -> str:
     """Tell of two values of a column, and the prediction at each."""
     if shape.levels:
         # A rare level's effect is too uncertain to open with.

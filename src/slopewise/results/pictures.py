@@ -29,12 +29,16 @@ class Cloud:
 
 @dataclass(frozen=True)
 class Trace:
-    """A prediction along a column, with its 95% band if it has one. `label` names its class."""
+    """A prediction along a column, with its 95% band if it has one. `label` names its class.
+
+    `observed` is the prediction plus the mean error, in bins of a number.
+    """
 
     label: str | None
     values: Numbers
     low: Numbers = ()
     high: Numbers = ()
+    observed: Line | None = None
 
 
 @dataclass(frozen=True)
@@ -42,35 +46,44 @@ class Shape:
     """How the prediction follows one column, while the others stay as they are.
 
     A number or a date is traced at `x`, and a category at `levels`, which hold `shares` of the
-    rows and may be only some of its `level_count`. `observed` is the trace plus the mean error in
-    bins of the column. `spread` is the standard deviation of the column's part in the margins.
-    `typical` holds two of `x`: a low and a high value that are both common.
+    rows and may be only some of its `level_count`. `typical` holds two of `x`: a low and a high
+    value that are both common. `importance` is the column's share in the margins' variance.
     """
 
     column: str
     kind: str
-    spread: float
+    importance: float
     traces: tuple[Trace, ...]
     x: Numbers = ()
     typical: Numbers = ()
-    observed: Line | None = None
     levels: tuple[str, ...] = ()
     shares: Numbers = ()
     level_count: float = 0.0
 
 
 @dataclass(frozen=True)
-class Residuals:
-    """A linear fit's errors, on the scale that was fitted.
+class Errors:
+    """Errors along something, with their local mean (`trend`) and standard deviation (`spread`).
 
-    `trend` and `spread` are their local mean and standard deviation along the predictions.
+    Along a category there is no `cloud`, and the trend has a point for each of `levels`.
+    """
+
+    cloud: Cloud | None
+    trend: Line
+    spread: Numbers
+    levels: tuple[str, ...] = ()
+    column: str | None = None
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """A linear fit's errors along its predictions, on the scale that was fitted.
+
     `quantiles` sets standardised errors against those of a normal distribution.
     """
 
     actual: Cloud
-    errors: Cloud
-    trend: Line
-    spread: Numbers
+    errors: Errors
     quantiles: Line
 
 
@@ -78,7 +91,7 @@ class Residuals:
 class Flagged:
     """A row that pulls hard on the fit. `where` is its place in the table, such as "line 12"."""
 
-    where: str
+    where: str | None
     leverage: float
     residual: float
 
@@ -136,11 +149,11 @@ class CoefficientPath:
 
 
 @dataclass(frozen=True)
-class Correlations:
-    """The correlation of each pair of some terms."""
+class Overlap:
+    """The share of each of some columns' variance that the other columns explain."""
 
-    terms: tuple[str, ...]
-    values: tuple[Numbers, ...]
+    columns: tuple[str, ...]
+    shares: Numbers
 
 
 @dataclass(frozen=True)
@@ -148,15 +161,17 @@ class Pictures:
     """What the plots need beyond a `Result`. A part that does not apply is None or empty.
 
     `shapes` come largest first. `confusion` is that of fitted rows, for a fit without validation.
-    `neighbours` sets each error against that of the row before.
+    The last three are kept only for findings: errors along the columns that those name, errors
+    against that of the row before, and the overlap of collinear columns.
     """
 
     shapes: tuple[Shape, ...] = ()
     residuals: Residuals | None = None
     leverage: Leverage | None = None
-    neighbours: Cloud | None = None
     curves: tuple[Curve, ...] = ()
     confusion: tuple[Numbers, ...] | None = None
     plane: Plane | None = None
     path: CoefficientPath | None = None
-    correlations: Correlations | None = None
+    errors_along: tuple[Errors, ...] = ()
+    neighbours: Errors | None = None
+    overlap: Overlap | None = None

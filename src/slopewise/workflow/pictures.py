@@ -6,8 +6,7 @@ import numpy as np
 
 from slopewise.design.rule import NumberRule
 from slopewise.diagnostics.evidence import Evidence
-from slopewise.metrics.scores import ratio
-from slopewise.results.pictures import CoefficientPath, Correlations, Pictures
+from slopewise.results.pictures import CoefficientPath, Overlap, Pictures
 from slopewise.sources.threads import own_threads
 from slopewise.tables.column import spell
 from slopewise.workflow.analysis import Analysis
@@ -16,7 +15,7 @@ from slopewise.workflow.picturing.bins import rounded, significant
 from slopewise.workflow.picturing.shapes import shapes
 
 PATH_TERMS = 20
-CORRELATED_TERMS = 6
+OVERLAPPING_COLUMNS = 8
 
 # A path is fitted to all the rows while that takes a moment: up to so many terms of a linear fit,
 # or cells of a logistic one. Past that it is a fold's, which tuning has already fitted.
@@ -34,7 +33,8 @@ def pictures_of(analysis: Analysis) -> Pictures:
             leverage=errors.leverage(evidence, seen),
             neighbours=errors.neighbours(evidence) if "dependent_rows" in codes else None,
             path=_path(analysis),
-            correlations=_correlations(evidence),
+            errors_along=errors.along_named_columns(evidence),
+            overlap=_overlap(evidence) if "collinear" in codes else None,
         )
         if isinstance(rule, NumberRule):
             return replace(pictures, residuals=errors.residuals(evidence, seen, rule.shift))
@@ -77,25 +77,11 @@ def _path(analysis: Analysis) -> CoefficientPath | None:
     )
 
 
-def _correlations(evidence: Evidence) -> Correlations | None:
-    """Return the most correlated terms among the columns that were found collinear."""
-    finding = next((each for each in evidence.result.findings if each.code == "collinear"), None)
-    layout, moments = evidence.predictor.design.layout, evidence.moments
-    named = set(finding.columns if finding else ())
-    terms = [
-        term
-        for effect, span in zip(layout.effects, layout.term_spans, strict=True)
-        if named.issuperset(effect.columns)
-        for term in range(span.start, span.stop)
-    ]
-    if len(terms) < 2:
+def _overlap(evidence: Evidence) -> Overlap | None:
+    if evidence.inflation is None:
         return None
-    mean, spread = moments.mean[terms], np.sqrt(moments.variance[terms])
-    covariance = moments.xx[np.ix_(terms, terms)] / moments.weight - np.outer(mean, mean)
-    values = np.nan_to_num(ratio(covariance, np.outer(spread, spread))).clip(-1, 1)
-    strongest = np.abs(values - np.diag(values.diagonal())).max(axis=1)
-    shown = np.sort(np.argsort(-strongest, kind="stable")[:CORRELATED_TERMS])
-    return Correlations(
-        tuple(layout.term_names[terms[j]] for j in shown),
-        tuple(map(tuple, values[np.ix_(shown, shown)].round(3).tolist())),
+    factors = evidence.inflation.factors
+    worst = sorted(factors, key=lambda name: -factors[name])[:OVERLAPPING_COLUMNS]
+    return Overlap(
+        tuple(worst), tuple(min(round(1 - 1 / factors[name], 4), 0.9999) for name in worst)
     )

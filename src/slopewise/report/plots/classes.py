@@ -29,12 +29,12 @@ def roc(result: Result, pictures: Pictures) -> Chart | None:
         return None
 
     def draw(ax: Axes) -> None:
-        own = _class_name(pictures)
-        _dress_shares(ax, "other rows flagged by mistake", f"{own} rows caught")
+        _dress_shares(ax, "other rows flagged by mistake", _caught(pictures))
         ax.plot([0, 1], [0, 1], **GUIDE)
         _each_class(ax, result, pictures, lambda c: (np.array(c.alarms), np.array(c.found)))
 
-    caption = "The nearer the top left corner, the better. Guessing follows the dashes."
+    caption = "The nearer the top left, the better. Guessing follows the dashes."
+    caption += " The dot is this model." * bool(result.threshold)
     return Chart("Catches and false alarms (ROC)", caption, draw)
 
 
@@ -43,8 +43,8 @@ def precision_recall(result: Result, pictures: Pictures) -> Chart | None:
         return None
 
     def draw(ax: Axes) -> None:
-        own, first = _class_name(pictures), pictures.curves[0]
-        _dress_shares(ax, f"recall: {own} rows caught", "precision: flags that are right")
+        first = pictures.curves[0]
+        _dress_shares(ax, f"recall: {_caught(pictures)}", "precision: flags that are right")
         if len(pictures.curves) == 1:
             ax.axhline(first.positives / (first.positives + first.negatives), **GUIDE)
         _each_class(ax, result, pictures, lambda c: (np.array(c.found), _precision(c)))
@@ -70,7 +70,7 @@ def calibration(result: Result, pictures: Pictures) -> Chart | None:
         _name_classes(ax, handles, curves)
 
     caption = "On the dashes, what is given a chance of 30% happens 30% of the time."
-    return Chart("Are the chances honest?", caption, draw)
+    return Chart("Calibration of the chances", caption, draw)
 
 
 def confusion(result: Result, pictures: Pictures) -> Chart | None:
@@ -161,7 +161,7 @@ def _boundary(ax: Axes, plane: Plane, threshold: float) -> None:
     """Draw, for each pair of classes, where they tie and no other class beats them."""
     margins, cloud = np.array(plane.margins), plane.clouds[0]
     margins[1, 0] -= np.log(threshold / (1 - threshold))
-    x, y = np.meshgrid(np.linspace(*cloud.x_span, MESH), np.linspace(*cloud.y_span, MESH))
+    x, y = np.meshgrid(*(np.linspace(a, b, MESH) for a, b in (cloud.x_span, cloud.y_span)))
     scores = np.tensordot(margins, [np.ones_like(x), x, y], 1)
     limits = ax.get_xlim(), ax.get_ylim()
     for k in np.unique(scores.argmax(axis=0))[1:]:
@@ -199,8 +199,9 @@ def _mark(ax: Axes, x: float, y: float) -> None:
     ax.plot([x], [y], "o", markersize=8, color=ORANGE, mec="white", markeredgewidth=1.2)
 
 
-def _class_name(pictures: Pictures) -> str:
-    return f"'{label(pictures.curves[0].label, 14)}'" if len(pictures.curves) == 1 else "own"
+def _caught(pictures: Pictures) -> str:
+    first, *others = pictures.curves
+    return "rows of the class caught" if others else f"'{label(first.label, 14)}' rows caught"
 
 
 def _nearest(curve: Curve, threshold: float) -> int:

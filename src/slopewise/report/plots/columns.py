@@ -1,5 +1,7 @@
 """Plots of what the model says: the largest effects, and the prediction along each column."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
@@ -8,9 +10,9 @@ from slopewise.report.coefficients import by_size
 from slopewise.report.digits import short
 from slopewise.report.plots import style
 from slopewise.report.plots.chart import Chart
-from slopewise.report.plots.marks import GUIDE, bars, grid, intervals
+from slopewise.report.plots.marks import GUIDE, bars, intervals
 from slopewise.report.plots.style import COLOURS, INK, MARKERS, dress, label
-from slopewise.report.sentences import predicted
+from slopewise.report.sentences import percent, predicted
 from slopewise.results.pictures import Pictures, Shape
 from slopewise.results.result import Coefficient, Result
 from slopewise.tables.column import spell
@@ -25,6 +27,9 @@ def effects(result: Result, pictures: Pictures) -> Chart | None:
     largest = by_size(result.coefficients)[:EFFECTS_SHOWN]
     if not largest:
         return None
+    # Classes of one term stay together, and the terms run from the largest rise downwards.
+    heights = {c.term: c.estimate * (c.step or 1.0) for c in reversed(largest)}
+    largest.sort(key=lambda c: (-heights[c.term], c.term, (*result.classes, None).index(c.class_)))
     figures = np.array([[c.estimate, c.ci_low, c.ci_high] for c in largest], dtype=float)
     figures *= np.array([[c.step or 1.0] for c in largest])
     is_ratio, classes = result.log_target or bool(result.classes), result.classes
@@ -47,7 +52,7 @@ def effects(result: Result, pictures: Pictures) -> Chart | None:
         coloured = 2 < len(classes) <= len(COLOURS)
         groups = np.unique(owners) if coloured else [0]
         handles = [
-            intervals(ax, rows[own], *figures[own].T, COLOURS[k], MARKERS[k])
+            intervals(ax, rows[own], figures[own].T, COLOURS[k], MARKERS[k])
             for k in groups
             for own in [(owners == k) | (not coloured)]
         ]
@@ -55,7 +60,7 @@ def effects(result: Result, pictures: Pictures) -> Chart | None:
         if coloured:
             style.legend(ax, handles, [spell(classes[k]) for k in groups])
 
-    caption = "What the step shown, or a level in place of its reference, goes with."
+    caption = "What goes with a step up in a number, or with a level in place of its reference."
     if result.uncertainty.kind:
         caption += " Lines are 95% intervals: one that crosses the dashes may be no effect at all."
     return Chart("The largest effects", caption, draw)
@@ -68,17 +73,13 @@ def _step_name(each: Coefficient, with_class: bool) -> str:
 
 
 def importance(result: Result, pictures: Pictures) -> Chart | None:
-    shapes = [each for each in pictures.shapes[:COLUMNS_SHOWN] if each.spread]
+    shapes = [each for each in pictures.shapes[:COLUMNS_SHOWN] if each.importance]
     if len(shapes) < 2:
         return None
-    scale = "log odds" if result.classes else fitted_name(result)
 
-    def draw(ax: Axes) -> None:
-        dress(ax, f"typical shift in {scale}")
-        bars(ax, [each.column for each in shapes], [each.spread for each in shapes], [])
-
-    caption = "How far each column typically moves the prediction, up or down."
-    return Chart("What matters most", caption, draw)
+    names, shares = [each.column for each in shapes], [each.importance for each in shapes]
+    draw = _shares(names, shares, "share of the variation in predictions")
+    return Chart("What matters most", "The columns that make predictions differ.", draw)
 
 
 def fitted_name(result: Result) -> str:
@@ -90,7 +91,7 @@ def shape(result: Result, of: Shape) -> Chart:
     """Return the plot of one column's effect."""
     caption = ""
     if len(of.levels) < of.level_count:
-        caption = f"The {len(of.levels)} levels of {of.level_count:,.0f} that matter most."
+        caption = f"It shows {len(of.levels)} levels of {of.level_count:,.0f}."
     draw = _draw_levels if of.levels else _draw_curve
     return Chart(of.column, caption, lambda ax: draw(ax, result, of))
 
@@ -98,18 +99,20 @@ def shape(result: Result, of: Shape) -> Chart:
 def _draw_curve(ax: Axes, result: Result, of: Shape) -> None:
     dress(ax, of.column, predicted(result))
     handles = []
-    for trace, colour, dashes in zip(of.traces, COLOURS, style.DASHES, strict=False):
+    for trace, colour, dashes, marker in zip(
+        of.traces, COLOURS, style.DASHES, MARKERS, strict=False
+    ):
         if trace.low:
             ax.fill_between(of.x, trace.low, trace.high, color=colour, alpha=0.16, linewidth=0)
         handles += ax.plot(of.x, trace.values, color=colour, linestyle=dashes)
-    if of.observed:
-        ax.plot(of.observed.x, of.observed.y, "o", markersize=4.5, color=INK, alpha=0.8)
+        if seen := trace.observed:
+            shade = colour if len(of.traces) > 1 else INK
+            ax.plot(seen.x, seen.y, marker, markersize=4.2, color=shade, alpha=0.8, zorder=3)
     if result.classes:
         ax.yaxis.set_major_formatter(style.Percent())
         ax.update_datalim([(of.x[0], 0)])
     if of.kind == "date":
-        ax.xaxis.set_major_locator(MaxNLocator(3))
-        ax.xaxis.set_major_formatter(style.Days())
+        style.dates(ax.xaxis)
     elif of.x[-1] - of.x[0] >= 1 and all(x.is_integer() for x in (of.x[0], of.x[-1], *of.typical)):
         ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
     if len(handles) > 1:
@@ -121,8 +124,8 @@ def _draw_levels(ax: Axes, result: Result, of: Shape) -> None:
     order = np.argsort(-np.array(of.traces[0].values), kind="stable")
     rows, handles = np.argsort(order).astype(float), []
     for trace, colour, marker in zip(of.traces, COLOURS, MARKERS, strict=False):
-        ends = (np.array(each or trace.values) for each in (trace.values, trace.low, trace.high))
-        handles.append(intervals(ax, rows, next(ends), next(ends), next(ends), colour, marker))
+        figures = np.array([each or trace.values for each in (trace.values, trace.low, trace.high)])
+        handles.append(intervals(ax, rows, figures, colour, marker))
     cases = result.rows.cases or result.rows.used
     counts = [f"{short(round(share * cases), 1)}" for share in of.shares]
     style.name_rows(ax, [f"{label(of.levels[k], 28)} ({counts[k]})" for k in order], 40)
@@ -130,24 +133,26 @@ def _draw_levels(ax: Axes, result: Result, of: Shape) -> None:
     if result.classes:
         ax.xaxis.set_major_formatter(style.Percent())
         ax.update_datalim([(0, 0)])
+        ax.autoscale_view()
     if len(handles) > 1:
         style.legend(ax, handles, [trace.label or "" for trace in of.traces])
 
 
-def correlations(result: Result, pictures: Pictures) -> Chart | None:
-    found = pictures.correlations
+def overlap(result: Result, pictures: Pictures) -> Chart | None:
+    found = pictures.overlap
     if found is None:
         return None
+    caption = "Near 100%, a column adds little that the others do not already say."
+    axis = "share that the other columns explain"
+    return Chart("Columns that overlap", caption, _shares(found.columns, found.shares, axis))
 
+
+def _shares(names: Sequence[str], shares: Sequence[float], axis: str) -> Callable[[Axes], None]:
     def draw(ax: Axes) -> None:
-        dress(ax)
-        numbers = [str(k + 1) for k in range(len(found.terms))]
-        names = [f"{label(term, 22)}  {k}" for term, k in zip(found.terms, numbers, strict=True)]
-        texts = [[f"{r:.2f}".replace("-", "−") for r in row] for row in found.values]
-        grid(ax, names, numbers, np.array(found.values), texts)
+        dress(ax, axis)
+        bars(ax, names, shares, list(map(percent, shares)))
 
-    caption = "Correlations. Near 1 or −1, two columns say much the same thing."
-    return Chart("Columns that move together", caption, draw)
+    return draw
 
 
 def missing(result: Result, pictures: Pictures) -> Chart | None:
@@ -156,10 +161,6 @@ def missing(result: Result, pictures: Pictures) -> Chart | None:
     if not worst:
         return None
 
-    def draw(ax: Axes) -> None:
-        dress(ax, "share of rows without a value")
-        shares = [each.missing / result.rows.read for each in worst]
-        bars(ax, [each.name for each in worst], shares, [f"{each.missing:,}" for each in worst])
-        ax.xaxis.set_major_formatter(style.Percent())
-
-    return Chart("Gaps", "The columns with the most empty cells, and how many.", draw)
+    shares = [each.missing / result.rows.read for each in worst]
+    draw = _shares([each.name for each in worst], shares, "share of rows without a value")
+    return Chart("Gaps", "The columns with the most empty cells.", draw)

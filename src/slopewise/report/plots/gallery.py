@@ -88,7 +88,7 @@ class Plots:
     loss_curve = _Plot(search.loss_curve, "Gradient descent's loss at each step.")
     scores = _Plot(search.scores, "The error on unseen rows, fitted rows and of the baseline.")
     missing = _Plot(columns.missing, "The columns with the most gaps.")
-    correlations = _Plot(columns.correlations, "The correlations of collinear terms.")
+    overlap = _Plot(columns.overlap, "How much of each collinear column the others explain.")
     neighbours = _Plot(errors.neighbours, "Each residual against the one before it.")
 
     def __init__(self, result: Result, pictures: Pictures) -> None:

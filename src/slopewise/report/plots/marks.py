@@ -17,6 +17,8 @@ GUIDE: dict[str, Any] = {"color": MUTED, "linewidth": 0.9, "linestyle": (0, (4, 
 
 # For each depth of a cloud's cells, the size of its dot and the strength of its colour.
 DOTS = (3.4, 0.55), (4.0, 0.55), (4.6, 0.68), (5.1, 0.84), (5.6, 1.0)
+# Fewer dots than this have room to be larger.
+SPARSE = 120
 
 
 def points(cloud: Cloud) -> tuple[Vector, Vector, Vector]:
@@ -28,27 +30,31 @@ def points(cloud: Cloud) -> tuple[Vector, Vector, Vector]:
         if mark != " "
     ]
     across, up, depth = np.array(filled).reshape(-1, 3).T
-    x = np.interp(across, (0, cloud.columns - 1), cloud.x_span)
-    return x, np.interp(up, (0, len(cloud.rows) - 1), cloud.y_span), depth
+    (left, right), (bottom, top) = cloud.x_span, cloud.y_span
+    x = left + (right - left) * np.minimum(across / (cloud.columns - 1), 1)
+    return x, bottom + (top - bottom) * up / (len(cloud.rows) - 1), depth
 
 
 def dots(
     ax: Axes, x: Vector, y: Vector, depth: Vector, colour: str = BLUE, marker: str = "o"
 ) -> Line2D:
     """Draw a cloud's `points`, larger and darker where they stand for more rows."""
+    scale = 1.35 if len(x) < SPARSE else 1.0
     for level, (size, strength) in enumerate(DOTS):
         own = depth == level
-        (drawn,) = ax.plot(x[own], y[own], marker, ms=size, mew=0, color=colour, alpha=strength)
+        (drawn,) = ax.plot(
+            x[own], y[own], marker, ms=scale * size, mew=0, color=colour, alpha=strength
+        )
     return drawn
 
 
 def intervals(
-    ax: Axes, rows: Vector, values: Vector, low: Vector, high: Vector, colour: str, marker: str
+    ax: Axes, rows: Vector, figures: Matrix, colour: str = BLUE, marker: str = "o"
 ) -> Line2D:
-    """Draw a dot for each value in its row, on a line from `low` to `high`."""
-    breaks = np.full(len(rows), np.nan)
-    x, y = np.column_stack([low, high, breaks]).ravel(), rows.repeat(3)
-    ax.plot(x, y, color=colour, linewidth=2, alpha=0.5)
+    """Draw a dot on a line in each row, given `figures`: the values, the lows and the highs."""
+    values, low, high = figures
+    ends = np.column_stack([low, high, np.full(len(rows), np.nan)]).ravel()
+    ax.plot(ends, rows.repeat(3), color=colour, linewidth=2, alpha=0.5)
     return ax.plot(values, rows, marker, markersize=6.5, color=colour)[0]
 
 
@@ -60,11 +66,12 @@ def bars(ax: Axes, names: Sequence[str], lengths: Sequence[float], texts: Sequen
     ]
     ax.add_collection(PolyCollection(boxes, facecolors=BLUE, linewidths=0))
     reach = max(lengths) or 1.0
-    for k, (length, text) in enumerate(zip(lengths, texts, strict=False)):
+    for k, (length, text) in enumerate(zip(lengths, texts, strict=True)):
         ax.text(length + reach / 50, k, text, va="center", color=MUTED, fontsize=FONT_SIZE - 1)
     name_rows(ax, names)
-    ax.set_xlim(0, reach * (1.25 if texts else 1.04))
-    ax.grid(False, axis="y")
+    ax.set(xlim=(0, 1.25 * reach), xticks=[])
+    ax.grid(False)
+    ax.spines["bottom"].set_visible(False)
 
 
 def grid(

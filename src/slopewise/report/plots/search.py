@@ -47,7 +47,8 @@ def validation_curve(result: Result, pictures: Pictures) -> Chart | None:
         ax.fill_between(x, y - error, y + error, color=BLUE, alpha=0.16, linewidth=0)
         ax.plot(x, y, color=BLUE, marker="o", markersize=3.5)
         if chosen in tried:
-            ax.plot(getattr(chosen, setting), chosen.score, "o", markersize=8, color=ORANGE)
+            own = x == getattr(chosen, setting)
+            ax.plot(x[own], y[own], "o", markersize=8, color=ORANGE)
         elif chosen.score is not None:
             ax.axhline(chosen.score, **GUIDE)
 

@@ -12,7 +12,7 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import FixedLocator, Formatter, MaxNLocator, NullLocator
 
 from slopewise.report.digits import short
-from slopewise.report.sentences import date
+from slopewise.report.sentences import date, to_digits
 from slopewise.report.text import cells, printable
 
 INK, MUTED, FAINT, GRID = "#1f2933", "#5f6b7a", "#aab4bf", "#e8ecf0"
@@ -61,9 +61,10 @@ STYLE: dict[Any, Any] = {
 
 
 @contextmanager
-def styled(**more: Any) -> Iterator[None]:
-    """Make artists in the shared look."""
-    with rc_context(STYLE | more):
+def styled(**under: Any) -> Iterator[None]:
+    """Make artists in the shared look, which is laid over any other settings given."""
+    settings: dict[Any, Any] = under | STYLE
+    with rc_context(settings):
         yield
 
 
@@ -97,7 +98,7 @@ class Plain(Formatter):
             4,
         )
         values = [0.0 if abs(x) < gap * 1e-9 else x / unit for x in values]
-        return [short(x, digits).replace("-", "−") + suffix * bool(x) for x in values]
+        return [to_digits(x, digits).replace("-", "−") + suffix * bool(x) for x in values]
 
 
 class Percent(Plain):
@@ -150,8 +151,8 @@ def logarithmic(axis: Axis, low: float, high: float, prefix: str = "") -> None:
         if len(ticks) >= 3 + (leads == (1, 3)):
             break
     if len(ticks) < 3:
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(Plain())
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(Each(prefix) if prefix else Plain())
     else:
         stride = ceil(len(ticks) / 6)
         axis.set_major_locator(
@@ -159,6 +160,12 @@ def logarithmic(axis: Axis, low: float, high: float, prefix: str = "") -> None:
         )
         axis.set_major_formatter(Each(prefix))
     axis.set_minor_locator(NullLocator())
+
+
+def dates(axis: Axis) -> None:
+    """Mark an axis of days since 1970 with a few dates."""
+    axis.set_major_locator(MaxNLocator(3))
+    axis.set_major_formatter(Days())
 
 
 def name_rows(ax: Axes, names: Sequence[str], most: int = TICK_CELLS) -> None:

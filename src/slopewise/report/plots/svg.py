@@ -5,7 +5,9 @@ import re
 import warnings
 from collections.abc import Callable
 from html import escape
+from typing import Any
 
+from matplotlib import rcParams, rcParamsDefault
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
@@ -29,10 +31,10 @@ def inline_svg(
     The plot grows past `height` if it has many named rows.
     """
     # The salt keeps one plot's identifiers apart from another's, and the same on every run.
-    with styled(**{"svg.hashsalt": title}), warnings.catch_warnings():
+    with styled(**_defaults() | {"svg.hashsalt": title}), warnings.catch_warnings():
         # The browser draws the text, with fonts that Matplotlib may lack.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure = Figure(dpi=72, frameon=False, layout="none")
+        figure = Figure(dpi=72, frameon=False)
         ax = figure.add_axes((0, 0, 1, 1), facecolor="none")
         draw(ax)
         height = _arrange(figure, ax, width, height)
@@ -43,6 +45,15 @@ def inline_svg(
     return f'<svg viewBox="0 0 {width:g} {height:g}" role="img" aria-label="{escape(title)}">{body}'
 
 
+def _defaults() -> dict[str, Any]:
+    """Return what undoes the user's own Matplotlib style, so that a page is the same anywhere."""
+    # Asking for the backend would make Matplotlib choose one.
+    names = (name for name in rcParamsDefault if "." in name)
+    return {
+        name: rcParamsDefault[name] for name in names if rcParams[name] != rcParamsDefault[name]
+    }
+
+
 def _arrange(figure: Figure, ax: Axes, width: float, height: float) -> float:
     """Leave room for the labels by counting their characters, and return the height."""
     formatter, (low, high) = ax.yaxis.get_major_formatter(), sorted(ax.get_ylim())
@@ -51,12 +62,14 @@ def _arrange(figure: Figure, ax: Axes, width: float, height: float) -> float:
         s for y, s in zip(ticks, formatter.format_ticks(ticks), strict=True) if low <= y <= high
     ]
     left = 8 + CELL * max(map(cells, labels), default=0) + (LINE + 4) * bool(ax.get_ylabel())
-    bottom, right, top = 6 + LINE + LINE * bool(ax.get_xlabel()) + 3, 16.0, 8.0
+    ticked = bool(len(ax.xaxis.get_majorticklocs()))
+    bottom, right, top = 9 + LINE * (ticked + bool(ax.get_xlabel())), 16.0, 8.0
     top += legend_height(ax)
     if isinstance(formatter, FixedFormatter | FuncFormatter):
-        height = max(
-            min(height, 2.4 * ROW * len(labels) + bottom + top), ROW * len(labels) + bottom + top
-        )
+        # Rows are neither squeezed nor, unless they are those of a grid, spread far apart.
+        is_grid = ticked and not ax.spines["bottom"].get_visible()
+        least, most = (room * len(labels) + bottom + top for room in (ROW, 2.6 * ROW))
+        height = max(height if is_grid else min(height, most), least)
     height = round(height)
     inner = width - left - right, height - bottom - top
     figure.set_size_inches(width / 72, height / 72)
@@ -64,6 +77,6 @@ def _arrange(figure: Figure, ax: Axes, width: float, height: float) -> float:
     # A long label is centred on the figure, as the axes may be much narrower.
     overhangs = CELL * cells(ax.get_xlabel()) > inner[0]
     centre = (width / 2 - left) / inner[0] if overhangs else 0.5
-    ax.xaxis.set_label_coords(centre, -(LINE + 7) / inner[1])
+    ax.xaxis.set_label_coords(centre, -(LINE * ticked + 7) / inner[1])
     ax.yaxis.set_label_coords(-(left - LINE + 2) / inner[0], 0.5)
     return height
