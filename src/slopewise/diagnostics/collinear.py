@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from slopewise.diagnostics.evidence import Evidence
-from slopewise.diagnostics.phrases import ignoring, named
+from slopewise.diagnostics.phrases import figure, ignoring, named
 from slopewise.results.result import Finding
 
 # The other columns explain 90% of a column with this variance inflation factor.
@@ -29,13 +29,13 @@ def collinear(evidence: Evidence) -> Iterator[Finding]:
     columns = tuple(dict.fromkeys([*inflated, inflation.partner(worst)]))
     message = (
         f"{named(columns)} overlap so much that their effects are hard to tell apart: that of "
-        f"{named([worst])} is {factors[worst] ** 0.5:,.1f} times less sure than it would be alone "
-        f"(VIF {factors[worst]:,.0f}). "
+        f"{named([worst])} is {figure(factors[worst] ** 0.5, 2)} times less sure than it would be "
+        f"alone (VIF {figure(factors[worst], 2)}). "
     )
     if evidence.shrunk:
         yield Finding("collinear", "note", columns, f"{message}This fit shares them out.")
         return
-    costly = factors[worst] / cases >= COSTLY_ERROR**2
+    costly = evidence.result.uncertainty.kind and factors[worst] / cases >= COSTLY_ERROR**2
     fix = (ignoring(evidence, [worst]) if len(columns) <= 3 else None) or "--penalty ridge"
     message += "Predictions do not suffer."
     yield Finding("collinear", Finding.grade(costly), columns, message, fix if costly else None)

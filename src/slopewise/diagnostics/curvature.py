@@ -11,19 +11,21 @@ from slopewise.blocks.block import Matrix
 from slopewise.design.factors import Number
 from slopewise.design.terms import quoted
 from slopewise.diagnostics.evidence import Evidence
-from slopewise.diagnostics.phrases import by_number, named, option, percent
+from slopewise.diagnostics.phrases import by_number, named, option
 from slopewise.diagnostics.residuals import standardised, tamed
 from slopewise.results.result import Finding
 from slopewise.tables.column import Column
 
 # The chance of any false alarm in a table, which is shared among the terms that could be tried.
-CHANCE = 5e-3
+CHANCE = 0.01
 # The share of the squared error that a term would remove. A class is mostly noise that no term
 # can remove, so a log loss counts for more.
 NOTABLE_GAIN, COSTLY_GAIN = 0.025, 0.05
 LOG_LOSS_WORTH = 2.5
 
 PIECES = 4
+# A log is tried for a column whose greatest value is this many times its least.
+LOG_RANGE = 10
 MULTIPLIED = 6
 MOST_IN_FIX = 3
 FEWEST_SPARE_ROWS = 15
@@ -44,7 +46,7 @@ def curvature(evidence: Evidence) -> Iterator[Finding]:
         return
     if min(evidence.cases - evidence.spent, len(residuals)) < FEWEST_SPARE_ROWS:
         return
-    terms = [*_splines(evidence), *_products(evidence)]
+    terms = [*_curves(evidence), *_products(evidence)]
     if not terms:
         return
     worth = LOG_LOSS_WORTH if evidence.result.classes else 1.0
@@ -54,7 +56,8 @@ def curvature(evidence: Evidence) -> Iterator[Finding]:
         return
     # A curve in one column also shows in its products with the columns that resemble it.
     curves = [k for k in found if len(terms[k].columns) == 1 and gains[k] >= gains[found[0]] / 2]
-    chosen = [terms[k] for k in curves or found[:1]]
+    best_of = {terms[k].columns: k for k in reversed(curves or found[:1])}
+    chosen = [terms[k] for k in found if k in best_of.values()]
     columns = tuple(name for term in chosen for name in term.columns)
     best = gains[(curves or found)[0]]
     loss = "log loss" if evidence.result.classes else "squared error"
@@ -62,20 +65,21 @@ def curvature(evidence: Evidence) -> Iterator[Finding]:
         fact = by_number(len(columns), "effect of {} is", "effects of {} are").format(
             named(columns)
         )
-        remedy = f"A spline in {named(columns[:1])}"
+        remedy = f"A curve in {named(columns[:1])}"
         fact += " curved, so a straight line is too high in some ranges and too low in others"
     else:
         fact = f"effect of {named(columns[:1])} depends on {named(columns[1:])}"
         remedy = "Their product"
-    message = f"The {fact}. {remedy} would cut the {loss} by about {percent(min(best, 0.99))}."
+    message = f"The {fact}. {remedy} would cut the {loss} by about {min(best, 0.99):.0%}."
     fix = option("--terms", *(term.spelling for term in chosen[:MOST_IN_FIX]))
     yield Finding("curvature", Finding.grade(best * worth >= COSTLY_GAIN), columns, message, fix)
 
 
-def _splines(evidence: Evidence) -> Iterator[_Term]:
-    """Yield a spline for each likely column that has no curve yet."""
+def _curves(evidence: Evidence) -> Iterator[_Term]:
+    """Yield a spline, and perhaps a log, for each likely column that has no curve yet."""
     residuals, factors = evidence.residuals, evidence.layout.factors
     curved = {f.column for f in factors if isinstance(f, Number) and f.shape in ("spline", "power")}
+    shaped = {f.column for f in factors if isinstance(f, Number) and f.shape == "log"}
     for name in residuals.suspects(residuals.scores):
         column = residuals.batch[name]
         z = standardised(column.values)
@@ -90,6 +94,9 @@ def _splines(evidence: Evidence) -> Iterator[_Term]:
                 break
         scaled = Column(name, "number", z)
         bends = [Number(name, "spline", k, tuple(knots)).values(scaled) for k in range(1, pieces)]
+        if 0 < LOG_RANGE * evidence.least[name] < np.nanmax(column.values) and name not in shaped:
+            logs = standardised(np.log(column.values))
+            yield _Term((name,), f"log({quoted(name)})", _beyond([z], [logs]))
         yield _Term((name,), f"spline({quoted(name)}, {pieces})", _beyond([z], bends))
 
 

@@ -1,7 +1,7 @@
 """What the checks and the plots may look at. It was all gathered in the fit's own passes."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from slopewise.results.result import Result
 from slopewise.solvers.factor import Factor
 from slopewise.sources.source import Rows
 from slopewise.summaries.moments import Moments
+from slopewise.tables import column
 from slopewise.tables.batch import Batch, Role
 
 EXTREME_ROWS = 50
@@ -32,7 +33,7 @@ CHECKED_ROWS, CHECKED_CASES, RUN = 5_000, 1_000, 8
 EXACT = 1e-12
 
 # Why a column was left out, as `ColumnAccount.note` says it.
-IDENTIFIER = "an identifier"
+IDENTIFIER = column.IDENTIFIER
 CONSTANT = "the same in every row"
 EMPTY = "empty"
 
@@ -116,8 +117,8 @@ class Evidence:
         Says where the row at a position is, such as "line 1,204".
     incomplete
         The number of training rows that were left out for their gaps.
-    least_target
-        The smallest value of a numeric target.
+    least
+        The smallest value of each numeric column, by the sample's keys.
     asked_penalty
         The penalty as the options name it, which may be "auto".
     """
@@ -140,7 +141,7 @@ class Evidence:
     shortfall: str | None
     locate: Callable[[int], str]
     incomplete: int = 0
-    least_target: float = 0.0
+    least: Mapping[Hashable, float] = field(default_factory=dict)
     asked_penalty: str = "auto"
 
     @property

@@ -5,28 +5,29 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import block_diag
 
-from slopewise.blocks.block import Indices, Matrix
-from slopewise.design.factors import Number
+from slopewise.blocks.block import Indices, Vector
+from slopewise.design.rule import NumberRule
 from slopewise.diagnostics.evidence import Evidence
-from slopewise.diagnostics.phrases import by_number, figure, joined, named, percent
+from slopewise.diagnostics.phrases import by_number, figure, joined, located, named, percent
 from slopewise.results.result import Finding
 
 # A row is suspect if it is this many standard deviations off, and alone moves some combination of
-# the estimates by this many squared standard errors; or if its Cook's distance passes 1. Sound
-# logistic fits always have some surprising cases, so more is asked of those.
-FAR_OFF = 3.0
-LINEAR_PULL, LOGISTIC_PULL = 0.4, 1.0
-MOST_ROWS = 20
+# the estimates by this many squared standard errors; or if its Cook's distance passes 1. Rows that
+# drag a logistic fit soon look unsurprising to it, so for those a chance under 1 in 5 is far off.
+FAR_OFF, FAR_OFF_CLASS = 3.0, 2.0
+STRONG_PULL = 0.5
+# Suspects with less than this share of the strongest one's drag are left out.
+MINOR_PART, MOST_ROWS = 0.1, 20
 FEWEST_SPARE_ROWS = 5
 
 # Together the suspects must move an estimate by this many standard errors, by this share of
-# itself, and by this much of the noise (or of a unit of log odds) per standard deviation.
-MOVED_ERRORS, MOVED_SHARE, MOVED_SIZE = 2.0, 0.1, 0.05
+# itself, and by this much of the noise (or of a unit of log odds) in a typical row.
+MOVED_ERRORS, MOVED_SHARE, MOVED_SIZE = 2.0, 0.1, 0.04
 # Or they must hold this share of the squared error, at this many times their due.
-ERROR_SHARE, TIMES_DUE = 0.25, 20
+ERROR_SHARE, TIMES_DUE = 0.15, 20
 
-# That a level's few rows decide its estimate is no news.
-FEWEST_IN_LEVEL = 30
+# A term is judged if this share of the rows differ from its median.
+COMMON_SHARE, MOST_TERMS = 0.1, 100
 
 
 def influential_rows(evidence: Evidence) -> Iterator[Finding]:
@@ -37,47 +38,73 @@ def influential_rows(evidence: Evidence) -> Iterator[Finding]:
     linear, influence = not evidence.result.classes, evidence.extremes.influence
     noise = evidence.loss / spare if linear else 1.0
     pull = influence.pull / noise
-    far = influence.residuals**2 > FAR_OFF**2 * noise * (1 - influence.leverage)
-    strong = pull > (LINEAR_PULL if linear else LOGISTIC_PULL)
-    suspects = np.flatnonzero(far & strong | (pull > evidence.spent))
-    suspects = suspects[: min(MOST_ROWS, int(spare // FEWEST_SPARE_ROWS))]
-    if not len(suspects):
+    off = FAR_OFF if linear else FAR_OFF_CLASS
+    far = influence.residuals**2 > off**2 * noise * (1 - influence.leverage)
+    strong = pull > STRONG_PULL
+    # Much of a lonely row's pull is on its own prediction, which harms no other.
+    drag = np.where(far & strong | (pull > evidence.spent), pull * (1 - influence.leverage), 0.0)
+    count = min(np.sum(drag > MINOR_PART * drag.max()), MOST_ROWS, spare // FEWEST_SPARE_ROWS)
+    if not count:
         return
-    moves, saved = _moves(evidence, suspects)
+    suspects = np.argsort(-drag, kind="stable")[: int(count)]
+    moved, saved = _move(evidence, suspects)
     share = min(saved / evidence.loss, 1.0) if linear else 0.0
     noise *= max(1 - share, 1e-12) * spare / (spare - len(suspects))
-    moved, own = moves.sum(axis=0), evidence.predictor.coefficients.T.ravel()
-    outputs, root = evidence.predictor.coefficients.shape[1], evidence.inverse.root
-    size = np.abs(moved) * np.tile(evidence.moments.variance**0.5 * _common(evidence), outputs)
+    own = evidence.predictor.coefficients.T.ravel()
+    root = evidence.inverse.root
     clear = moved**2 > MOVED_ERRORS**2 * noise * np.vecdot(root, root)
-    size *= clear & (np.abs(moved) > MOVED_SHARE * np.abs(own))
+    clear &= np.abs(moved) > MOVED_SHARE * np.abs(own)
+    size = np.abs(moved) * _typical_sizes(evidence, clear)
     if size.max() > MOVED_SIZE * noise**0.5:
         place = int(size.argmax())
-        term, parts = place % len(evidence.owners), moves[:, place] / moved[place]
-        order = np.argsort(-parts)
-        # Only rows with a real part in the move are blamed, and the figures are theirs alone.
-        suspects = suspects[order[parts[order] > 0.1 * parts.max()]]
-        after = own[place] - _moves(evidence, suspects)[0][:, place].sum()
-        drag = by_number(len(suspects), "drags the fit: without it", "drag the fit: without them")
-        change = f"would go from {figure(own[place])} to about {figure(after)}"
+        term, after = place % len(evidence.owners), own[place] - moved[place]
+        change = f"go from {figure(own[place])} to about {figure(after)}"
         if not linear:
-            change = f"would {'rise' if after > own[place] else 'fall'} from {figure(own[place])}"
-        effect = f"{drag}, the estimate of {named([evidence.layout.term_names[term]])} {change}"
+            change = f"{'rise' if after > own[place] else 'fall'} from {figure(own[place])}"
+        effect = (
+            f"{by_number(count, 'drags the fit: without it', 'drag the fit: without them')}, the "
+            f"estimate of {named([evidence.layout.term_names[term]])} would {change}"
+        )
         columns = evidence.columns_of([term])
-    elif share > max(ERROR_SHARE, TIMES_DUE * len(suspects) / evidence.cases):
-        hold = by_number(len(suspects), "holds", "hold")
-        effect = f"{hold} {percent(share)} of the squared error, which widens every interval"
-        columns = (evidence.result.target,)
+    elif share > max(ERROR_SHARE, TIMES_DUE * count / evidence.cases):
+        hold = by_number(count, "drags the fit, and holds", "drag the fit, and hold")
+        effect, columns = f"{hold} {percent(share)} of its squared error", ()
     else:
         return
-    places = joined([evidence.locate(int(row)) for row in influence.positions[suspects]])
-    check = by_number(len(suspects), "that row", "those rows")
-    message = f"{places[0].upper()}{places[1:]} {effect}. Check {check} for mistakes."
+    places = located([evidence.locate(int(row)) for row in influence.positions[suspects]])
+    odd, portrait = _portrait(evidence, suspects[0])
+    message = (
+        f"{places} {effect}. {by_number(count, 'It', 'The first')} has {portrait}. Check "
+        f"{by_number(count, 'that row', 'those rows')} for mistakes."
+    )
+    columns = tuple(dict.fromkeys([*columns, *odd])) or (evidence.result.target,)
     yield Finding("influential_rows", "warning", columns, message)
 
 
-def _moves(evidence: Evidence, chosen: Indices) -> tuple[Matrix, float]:
-    """Return each row's part in how far some extreme rows move the coefficients, together.
+def _portrait(evidence: Evidence, row: int) -> tuple[tuple[str, ...], str]:
+    """Return the far-out columns that most shape an extreme row's prediction, and what it holds."""
+    extremes, layout, moments = evidence.extremes, evidence.layout, evidence.moments
+    offsets, rule = extremes.terms[row] - moments.mean, evidence.predictor.rule
+    parts = np.abs(offsets) * np.abs(evidence.predictor.coefficients).max(axis=1)
+    far = np.flatnonzero(offsets**2 > FAR_OFF**2 * moments.variance)
+    numbers = {name for name in evidence.residuals.numbers if evidence.sample[name].kind != "date"}
+    terms = [t for t in far[np.argsort(-parts[far])] if layout.term_names[t] in numbers][:2]
+    facts = [
+        f"{named([layout.term_names[t]])} {figure(extremes.terms[row, t] + layout.shift[t], 6)}"
+        for t in terms
+    ]
+    y, margins = extremes.influence.y[row], extremes.influence.margins[row]
+    if isinstance(rule, NumberRule):
+        actual, fitted = rule.from_margins(np.array([y, margins]))
+        outcome = f"{figure(actual, 6)} where {figure(fitted)} is predicted"
+    else:
+        outcome = named([rule.classes[y]])
+    facts.append(f"{named([evidence.result.target])} {outcome}")
+    return evidence.columns_of(terms), joined(facts)
+
+
+def _move(evidence: Evidence, chosen: Indices) -> tuple[Vector, float]:
+    """Return how far some extreme rows move the coefficients, together.
 
     The move is A Xᵀ (I − V X A Xᵀ)⁻¹ u, for their scores u and variances V and the inverse
     information A. That is exact for least squares, where the second result is the squared error
@@ -96,16 +123,21 @@ def _moves(evidence: Evidence, chosen: Indices) -> tuple[Matrix, float]:
     whitened = np.stack([extremes.terms[chosen] @ part for part in np.split(root, outputs)], axis=1)
     flat = whitened.reshape(len(scores), -1)
     freed = np.linalg.lstsq(np.eye(len(flat)) - variance @ flat @ flat.T, scores, rcond=1e-10)[0]
-    each = (whitened * freed.reshape(-1, outputs, 1)).sum(axis=1)
-    return each @ root.T, float(errors @ freed)
+    return root @ (freed @ flat), float(errors @ freed)
 
 
-def _common(evidence: Evidence) -> Matrix:
-    """Say which terms rest on more than a few rows."""
-    layout, moments = evidence.layout, evidence.moments
-    common = moments.variance * evidence.cases >= FEWEST_IN_LEVEL
-    for effect, span in zip(layout.effects, layout.term_spans, strict=True):
-        numbers = [isinstance(f, Number) and f.shape != "gap" for f in effect.factors]
-        if any(numbers):
-            common[span] = all(numbers)
-    return common
+def _typical_sizes(evidence: Evidence, wanted: Vector) -> Vector:
+    """Return how far the terms of some coefficients are from their medians, on average.
+
+    Unlike a standard deviation, that is small for a term that only a few rows have, such as a rare
+    level. That those rows decide its estimate is no news.
+    """
+    sizes, X = np.zeros(len(wanted)), evidence.residuals.rows.X
+    places = np.flatnonzero(wanted)[:MOST_TERMS]
+    if len(places):
+        chosen = np.arange(X.shape[1])[:, None] == places % X.shape[1]
+        values = np.sort(X.times(chosen.astype(np.float64)), axis=0)
+        distances = np.abs(values - values[len(values) // 2])
+        common = np.count_nonzero(distances, axis=0) >= COMMON_SHARE * len(values)
+        sizes[places] = distances.mean(axis=0) * common
+    return sizes

@@ -15,6 +15,5 @@ def not_converged(evidence: Evidence) -> Iterator[Finding]:
     message = f"{cause}. The coefficients and scores are those of an unfinished fit."
     fix = None if evidence.shrunk else "--penalty ridge"
     if solver.learning_rate and not evidence.separation.in_table:
-        # The cause already names its own remedy, which may be a smaller rate as well as more steps.
-        fix = None
+        fix = f"--steps {10 * max(solver.steps, 1_000)}"
     yield Finding("not_converged", "warning", (), message, fix)

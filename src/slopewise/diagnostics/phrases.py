@@ -39,9 +39,22 @@ def amount(count: float, noun: str) -> str:
     return f"{count:,.0f} {by_number(count, noun, noun + 's')}"
 
 
-def figure(value: float) -> str:
-    """Return a number to three digits, such as "30,500"."""
-    return f"{float(f'{value:.3g}'):,.12g}"
+def figure(value: float, digits: int = 3) -> str:
+    """Return a number to a few digits, such as "30,500"."""
+    return f"{float(f'{value:.{digits}g}'):,.12g}"
+
+
+def located(places: Sequence[str]) -> str:
+    """Return where some rows are, to open a sentence.
+
+    Examples
+    --------
+    >>> located(["line 7", "line 1,204"]), located(["row 3"])
+    ('Lines 7 and 1,204', 'Row 3')
+    """
+    unit = places[0].partition(" ")[0]
+    rest = [place.removeprefix(f"{unit} ") for place in places]
+    return f"{by_number(len(places), unit, unit + 's').capitalize()} {joined(rest)}"
 
 
 def percent(share: float) -> str:

@@ -79,7 +79,7 @@ def _in_table(evidence: Evidence, pure: list[_Level]) -> Finding:
     if pure:
         sentences.append("Pooling such levels with others would avoid that.")
     accepted = evidence.asked_penalty not in ("auto", "none")
-    fix = ignoring(evidence, columns) if pure else None
+    fix = ignoring(evidence, columns) if set(columns) == {level.column for level in pure} else None
     if fix is None and not evidence.shrunk:
         fix = "--penalty ridge"
     message = " ".join(sentences)
@@ -142,7 +142,10 @@ def _is_complete(evidence: Evidence, direction: Matrix) -> bool:
     rows, loss = evidence.residuals.rows, evidence.predictor.rule.loss
     assert loss is not None
     lead = loss.lead(rows.X.times(direction), rows.y)
-    return bool(lead.min() > TIE * lead.max())
+    tied = rows.y[lead <= TIE * lead.max()]
+    # Of two classes, one alone on the boundary is put right by a nudge to the intercept.
+    nudged = loss.outputs == 1 and lead.min() >= -TIE * lead.max() and len(set(tied)) == 1
+    return not len(tied) or nudged
 
 
 def _fewest_columns(evidence: Evidence, direction: Matrix) -> tuple[tuple[str, ...], Matrix]:

@@ -31,7 +31,7 @@ def skewed_target(evidence: Evidence) -> Iterator[Finding]:
         f"{named([result.target])} has a long right tail (skewness "
         f"{max(np.mean(standardised(y) ** 3), skewness):.1f}), so its largest values steer the fit."
     )
-    positive = evidence.least_target > 0
+    positive = evidence.least[Role.TARGET] > 0
     if positive and _log_is_better(residuals, y):
         message += " Its log suits a straight line better, and makes the effects percentages."
         yield Finding("skewed_target", "warning", (result.target,), message, "--log-target")

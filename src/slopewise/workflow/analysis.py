@@ -121,7 +121,7 @@ def analyse(study: Study, command: str) -> Analysis:
         shortfall=fit.descent.shortfall if fit.descent else None,
         locate=study.table.locate,
         incomplete=0 if study.encoder.imputing else study.survey.incomplete.rows,
-        least_target=span.low if (span := study.survey.columns[Role.TARGET].span) else 0.0,
+        least={key: each.span.low for key, each in study.survey.columns.items() if each.span},
         asked_penalty="ridge" if options.penalty == "auto" and options.alpha else options.penalty,
     )
     result = replace(result, findings=run_checks(evidence), diagnostics=figures(evidence))
