@@ -13,7 +13,7 @@ from slopewise.fitting.least_squares import least_squares, residual_squares
 from slopewise.fitting.logistic import fit_logistic
 from slopewise.fitting.penalty import Penalty
 from slopewise.fitting.solution import Solution
-from slopewise.inference.covariance import inverse_information
+from slopewise.inference.information import inverse_information
 from slopewise.inference.sandwich import INFLATION, Sandwich
 from slopewise.inference.standard_errors import StandardErrors, standard_errors
 from slopewise.losses.logistic import LogLoss

@@ -7,8 +7,9 @@ import numpy as np
 
 from slopewise.blocks.mapped import Mapped
 from slopewise.diagnostics.evidence import Extremes
-from slopewise.inference.covariance import Covariance, inverse_information
+from slopewise.inference.covariance import Covariance
 from slopewise.inference.influence import Influence
+from slopewise.inference.information import inverse_information
 from slopewise.metrics.scores import Scores, Verdicts
 from slopewise.sources.source import Rows
 from slopewise.workflow.learner import Fit

@@ -1,0 +1,55 @@
+"""The inverse information of a fit, from which its covariance starts."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from slopewise.blocks.block import Matrix
+from slopewise.fitting.dataset import Dataset
+from slopewise.fitting.factorise import GRAM_CONDITION
+from slopewise.fitting.logistic import independent_basis
+from slopewise.fitting.penalty import Penalty
+from slopewise.fitting.solution import Solution
+from slopewise.inference.covariance import Covariance
+from slopewise.losses.logistic import LogLoss
+from slopewise.solvers.cholesky import cholesky
+
+
+def inverse_information(
+    data: Dataset, solution: Solution, loss: LogLoss | None, penalty: Penalty
+) -> Covariance:
+    """Return the inverse of the objective's Hessian at a solution, over the coefficients in use.
+
+    That is their covariance for an unpenalised logistic fit, and for least squares once it is
+    multiplied by the variance of the noise.
+    """
+    factor, coefficients = solution.factor, solution.coefficients
+    ill_conditioned = factor is not None and factor.condition >= GRAM_CONDITION
+    if loss is None:
+        if factor is not None and not penalty.l1:
+            return Covariance(factor.whitener(), ill_conditioned)
+        return _penalised_inverse(data, data.moments().xx, coefficients, penalty)
+    basis, mapping = independent_basis(data, factor) if factor else (data, None)
+    if factor and mapping:
+        coefficients = coefficients[factor.kept]
+        if ill_conditioned:
+            coefficients = solve_triangular(mapping.matrix[factor.kept], coefficients)
+    hessian = basis.source.reduce(
+        lambda rows: loss.hessian(rows.X, rows.X.times(coefficients), rows.weights)
+    )
+    inverse = _penalised_inverse(basis, hessian, coefficients, penalty)
+    if mapping is None:
+        return inverse
+    return replace(inverse.mapped(mapping, loss.outputs), ill_conditioned=ill_conditioned)
+
+
+def _penalised_inverse(
+    data: Dataset, hessian: Matrix, coefficients: Matrix, penalty: Penalty
+) -> Covariance:
+    penalised = np.tile(data.penalised, coefficients.shape[1])
+    hessian = hessian + np.diag(penalty.l2 * penalised)
+    if penalty.l1:
+        in_use = (coefficients.T.ravel() != 0) | (penalised == 0)
+        hessian *= np.outer(in_use, in_use)
+    return Covariance(cholesky(hessian).whitener())
