@@ -1,7 +1,7 @@
 # Each target makes the virtual environment that it needs.
 PYTHON ?= python3
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs bench
 
 demo: .venv/installed
 	.venv/bin/slopewise demo
@@ -15,10 +15,13 @@ lint: .venv-dev/installed
 	.venv-dev/bin/mypy
 	.venv-dev/bin/lint-imports
 
+docs: .venv-dev/installed
+	.venv-dev/bin/mkdocs build
+
 bench: .venv-bench/installed
 	.venv-bench/bin/python -m benchmarks $(JOBS)
 
-.venv-dev/installed: GROUPS = --group test --group lint
+.venv-dev/installed: GROUPS = --group test --group lint --group docs
 .venv-bench/installed: GROUPS = --group peers
 
 %/installed: pyproject.toml

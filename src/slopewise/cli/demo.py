@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from slopewise.cli.output import show
+from slopewise.tables.atomic import replacing
 
 PENGUINS = Path(__file__).parents[1] / "data" / "penguins.csv"
 CREDIT = (
@@ -11,8 +12,18 @@ CREDIT = (
 )
 
 
-def demo() -> None:
-    """Fit a linear and a logistic model to the Palmer penguins."""
+def demo(*, save: Path | None = None) -> None:
+    """Fit a linear and a logistic model to the Palmer penguins.
+
+    Parameters
+    ----------
+    save
+        Write the table to this CSV file instead, to try the other commands on.
+    """
+    if save:
+        with replacing(save, [PENGUINS]) as temporary:
+            temporary.write_bytes(PENGUINS.read_bytes())
+        return
     from slopewise.workflow.fit import fit
 
     print(CREDIT)
