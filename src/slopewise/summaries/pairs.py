@@ -13,10 +13,6 @@ ROUNDING = 1e-13
 # Below this share it has fewer than ten sure digits.
 DOUBTFUL = 1e-5
 
-# Unrelated columns pass the mean of their chi-squared statistic by this many of its standard
-# deviations about one time in fifty.
-CHANCE_DEVIATIONS = 3
-
 
 class Within(NamedTuple):
     """The count, sum and sum of squares of each number (column) in each set of rows (row)."""
@@ -27,17 +23,25 @@ class Within(NamedTuple):
 
 
 class Strengths(NamedTuple):
-    """For each two columns: a correlation or NaN, its rows, and the square that chance reaches."""
+    """For each two columns: a correlation or NaN, its rows, and its degrees of `freedom`.
+
+    A table of two categories has `dimensions`, by which V² scales to chi-squared. Others have 0.
+    """
 
     value: Matrix
     rows: Matrix
-    chance: Matrix
+    freedom: Matrix
+    dimensions: Matrix
 
-    @classmethod
-    def of(cls, value: Matrix, rows: Matrix, freedom: Matrix | float, most: Matrix) -> "Strengths":
-        """Judge values whose square times `most` is a chi-squared statistic."""
-        chance = (freedom + CHANCE_DEVIATIONS * np.sqrt(2 * freedom)) / most
-        return cls(value.clip(-1, 1), rows, chance)
+    def surprise(self, first: Indices, second: Indices) -> Vector:
+        """Return how far some pairs stand out from chance, as about a standard normal score."""
+        value, rows, freedom, dimensions = (each[first, second] for each in self)
+        # Bartlett's form of the F test as chi-squared, then Wilson and Hilferty's cube root.
+        deviance = -np.log1p(-(value**2) * (1 - ROUNDING)) * (rows - 2 - freedom / 2)
+        statistic = np.where(dimensions > 0, value**2 * rows * dimensions, deviance)
+        variance = 2 / (9 * freedom)
+        score = (np.cbrt(statistic / freedom) - 1 + variance) / np.sqrt(variance)
+        return np.where((dimensions > 0) | (rows > freedom + 1), score, -np.inf)
 
 
 class Pairs(NamedTuple):
@@ -107,7 +111,7 @@ class Pairs(NamedTuple):
         shared = self._shared(gappy)
         rows, total, spread = shared.rows, shared.total, np.sqrt(_scatter(shared))
         value = (self.products - total * total.T / rows) / (spread * spread.T)
-        return Strengths.of(value, rows, 1.0, rows)
+        return Strengths(value.clip(-1, 1), rows, np.ones(rows.shape), np.zeros(rows.shape))
 
     def _ratio(self, starts: Indices, real: Matrix) -> Strengths:
         rows, total, squares = (sums * real for sums in self.levels)
@@ -116,7 +120,7 @@ class Pairs(NamedTuple):
         between -= whole.total**2 / whole.rows
         freedom = np.add.reduceat(rows > 0, starts) - 1.0
         value = np.where(freedom > 0, np.sqrt(between.clip(0) / _scatter(whole)), np.nan)
-        return Strengths.of(value, whole.rows, freedom, whole.rows)
+        return Strengths(value.clip(0, 1), whole.rows, freedom, np.zeros(value.shape))
 
     def _cramer(self, starts: Indices, sizes: Indices, real: Matrix) -> Strengths:
         table = self.table * real * real.T
@@ -126,7 +130,7 @@ class Pairs(NamedTuple):
         rows, free = np.add.reduceat(margins, starts), np.add.reduceat(margins > 0, starts) - 1.0
         fewer = np.minimum(free, free.T)
         value = np.where(fewer > 0, np.sqrt((terms - 1).clip(0) / fewer), np.nan)
-        return Strengths.of(value, rows, free * free.T, rows * fewer)
+        return Strengths(value.clip(0, 1), rows, free * free.T, fewer)
 
 
 class Recentred(NamedTuple):

@@ -80,7 +80,7 @@ def explore(data: Any, target: str | None = None, **options: Any) -> Exploration
     >>> found["columns"][0]["distribution"]["median"]
     75.0
     >>> round(found["target_correlations"][0]["value"], 4)
-    0.9996
+    0.9995
     """
     given = keywords(ExploreOptions, options | {"target": target}, "explore")
     return explore_with(data, ExploreOptions(**given))

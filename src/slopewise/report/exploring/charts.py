@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.ticker import MaxNLocator
 
-from slopewise.blocks.block import Matrix
+from slopewise.blocks.block import Indices, Matrix, Vector
 from slopewise.errors import InputError
 from slopewise.report.digits import counted
 from slopewise.report.exploring import wording
@@ -20,6 +20,13 @@ from slopewise.tables.column import spell
 from slopewise.tables.wording import listed, shown
 
 MOST_BARS, MOST_LEVELS, MOST_COMPONENTS = 12, 8, 20
+ROUND = 1, 2, 5, 10
+
+# How many dots fit across the scatter, and up it.
+PLACES = 80, 45
+
+# Matplotlib's own sums overflow beyond this.
+LARGEST_DRAWN = 1e300
 
 # For a target's lowest quarter, middle half and highest quarter.
 LOW_TO_HIGH = style.BLUE, style.FAINT, style.ORANGE
@@ -61,14 +68,16 @@ def classes(result: Overview) -> Chart | None:
 def target_correlations(result: Overview) -> Chart | None:
     """Return the columns that go most with the target."""
     found = [each for each in result.target_correlations if each.beyond_chance]
-    caption = "Each column on its own. A minus sign means that one falls as the other rises."
+    caption = "Each column on its own."
+    if any(each.value < 0 for each in found[:MOST_BARS]):
+        caption += " A minus sign means that one falls as the other rises."
     names = [each.columns[0] for each in found]
     return _strengths(f"What goes with {result.target}", caption, names, found)
 
 
 def correlations(result: Overview) -> Chart | None:
     """Return the pairs of other columns that go most together."""
-    found = list(result.correlations)
+    found = [each for each in result.correlations if each.beyond_chance]
     names = [" & ".join(style.label(name, 11) for name in each.columns) for each in found]
     return _strengths("Strongest pairs", "The columns that go most together.", names, found)
 
@@ -91,7 +100,7 @@ def explained_variance(result: Overview) -> Chart | None:
         places = np.arange(1, len(shares) + 1)
         each = ax.bar(places, shares, 0.7, color=style.BLUE)
         (total,) = ax.plot(places, shares.cumsum(), "o-", ms=4, color=style.INK, linewidth=1.2)
-        ax.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=ROUND))
         ax.yaxis.set_major_formatter(style.Percent())
         ax.set_xlim(0.4, len(shares) + 0.6)
         ax.grid(False, axis="x")
@@ -108,13 +117,14 @@ def components(result: Overview) -> Chart | None:
     x, y, rows = (np.array(each) for each in (pca.scatter.x, pca.scatter.y, pca.scatter.rows))
     names, groups = wording.groups(result, pca.scatter, len(style.COLOURS))
     colours = LOW_TO_HIGH if result.target and not result.classes else style.COLOURS
+    chosen, rows = _on_top(x, y, rows)
+    x, y, groups = x[chosen], y[chosen], groups[chosen]
     depth = np.rint(np.log(rows) / np.log(max(rows.max(), 16)) * (len(DOTS) - 1))
 
     def draw(ax: Axes) -> None:
         axes = (f"PC{k + 1} ({wording.share(pca.variance_shares[k])} of variance)" for k in (0, 1))
         style.dress(ax, *axes)
         handles = {}
-        # The largest group goes first, so that it hides no other.
         for k in sorted(set(groups), key=lambda k: (k >= 0, -rows[groups == k].sum())):
             own = groups == k
             look = (colours[k], style.MARKERS[k]) if k >= 0 else (style.INK, "X")
@@ -129,10 +139,26 @@ def components(result: Overview) -> Chart | None:
     return Chart("The rows on two components", caption, draw)
 
 
+def _on_top(x: Vector, y: Vector, rows: Vector) -> tuple[Indices, Vector]:
+    """Choose one point for each place that a dot covers, and count the rows in that place.
+
+    The choice is by lot, in proportion to rows. Were all drawn, the last class would hide the rest.
+    """
+    across, up = (
+        np.rint((each - each.min()) / (np.ptp(each) or 1.0) * count)
+        for each, count in zip((x, y), PLACES, strict=True)
+    )
+    order = np.argsort(np.random.default_rng(0).exponential(size=len(rows)) / rows)
+    places = (across * (PLACES[1] + 1) + up)[order]
+    _, first, which = np.unique(places, return_index=True, return_inverse=True)
+    return order[first], np.bincount(which, rows[order])
+
+
 def distribution(result: Overview, column: Profile) -> Chart | None:
     """Return a column's histogram or commonest labels, for each class if there are classes."""
-    if column.distribution is not None:
-        return _histogram(result, column, column.distribution)
+    if spread := column.distribution:
+        is_drawable = max(map(abs, spread.histogram.edges)) < LARGEST_DRAWN
+        return _histogram(result, column, spread) if is_drawable else None
     levels = column.levels[:MOST_LEVELS]
     caption = f"{counted(column.distinct or 0, 'level')}."
     if len(levels) < (column.distinct or 0):
@@ -155,6 +181,9 @@ def distribution(result: Overview, column: Profile) -> Chart | None:
         ax.set_xlim(0, 1.04 * (ends.max() or 1))
         ax.grid(False, axis="y")
         style.legend(ax, parts, names)
+        # Long labels leave the axes narrow, so the legend runs on above them.
+        if legend := ax.get_legend():
+            legend.set(loc="lower right", bbox_to_anchor=(1, 1))
 
     return Chart(column.name, caption, draw)
 
@@ -174,10 +203,11 @@ def _histogram(result: Overview, column: Profile, spread: Distribution) -> Chart
         if column.kind == "date":
             ax.xaxis.set(major_formatter=style.Days(), major_locator=MaxNLocator(3))
         elif found.edges[0] % 1 == 0.5:
-            ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+            ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=ROUND, min_n_ticks=1))
         if not result.classes:
-            ax.stairs(found.counts, found.edges, fill=True, color=style.BLUE, linewidth=0)
-            ax.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+            widths = np.diff(found.edges)
+            ax.bar(found.edges[:-1] + widths / 2, found.counts, 0.9 * widths, color=style.BLUE)
+            ax.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=ROUND))
             return
         names, counts = _pooled(result, np.array(found.by_class))
         _, totals = _pooled(result, np.array([[each.count] for each in spread.by_class]))

@@ -49,13 +49,13 @@ def correlation_grid(found: Sequence[Correlation]) -> Grid:
     """Return pairs of columns, with their strengths."""
     rows = [
         [
-            *map(Cell, each.columns),
-            Cell(f"{wording.MEASURES[each.measure]} {each.value:.2f}", abs(each.value)),
+            Cell(" and ".join(each.columns)),
+            Cell(f"{wording.MEASURES[each.measure]} {wording.strength(each)}", abs(each.value)),
             Cell(f"{each.rows:,}", each.rows),
         ]
         for each in found
     ]
-    return Grid(["column", "with", "strength", "rows"], rows, (0, 1))
+    return Grid(["columns", "strength", "rows"], rows)
 
 
 def outlier_grid(result: Overview, most: int) -> Grid:
@@ -90,7 +90,7 @@ def exploration_notebook(result: Overview) -> str:
     columns = list(result.columns)
     if len(columns) > NOTEBOOK_COLUMNS:
         columns = wording.notable(result)[:NOTEBOOK_COLUMNS]
-    near = [each for each in result.target_correlations if each.beyond_chance][:LISTED]
+    found = [*result.target_correlations[:LISTED], *result.correlations[:LISTED]]
     pca = result.pca
     return render(
         "exploration_notebook.html",
@@ -102,10 +102,10 @@ def exploration_notebook(result: Overview) -> str:
         grids=[
             ("Numbers", number_grid(columns)),
             ("Categories", category_grid(columns)),
-            ("Strongest correlations", correlation_grid([*near, *result.correlations[:LISTED]])),
+            ("Strongest correlations", correlation_grid(found)),
             ("Outliers", outlier_grid(result, LISTED)),
         ],
-        sentences=wording.repeats(result)[:LISTED]
+        sentences=[wording.meanings(found), *wording.repeats(result)[:LISTED]]
         + ([wording.variance(pca.variance_shares, len(pca.columns))] if pca else []),
     )
 

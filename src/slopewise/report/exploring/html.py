@@ -12,7 +12,7 @@ from slopewise.results.exploration import Overview
 # Drawing is most of a page's time, and tables are most of its size.
 MOST_DRAWN, MOST_COLUMNS, LISTED = 12, 2_000, 12
 
-WIDE = 470, 300
+WIDE = 400, 260
 
 
 def exploration_html(result: Overview) -> str:

@@ -31,6 +31,7 @@ def exploration_text(result: Overview, everything: bool = False) -> str:
     notes = [f"'{shown(c.name)}': {c.note.rstrip('.')}." for c in result.columns if c.note]
     problems = [each.problem for each in result.columns if each.problem]
     outliers = [f"'{shown(o.column)}': {wording.furthest(result, o, 2)}" for o in result.outliers]
+    largest = f", for the {CLASSES} largest" * (len(result.classes) > CLASSES)
     return text.page(
         [
             [f"A table of {wording.title(result)}", *_wrapped(opening), *_some(notes, most)],
@@ -39,8 +40,8 @@ def exploration_text(result: Overview, everything: bool = False) -> str:
             _section("Numbers", _columns(result, "number", everything)),
             _section("Dates", _columns(result, "date", everything)),
             _section("Categories", _columns(result, "category", everything)),
-            _section("Numbers by class", _numbers_by_class(result, everything)),
-            _section("Categories by class", _categories_by_class(result, everything)),
+            _section(f"Numbers by class{largest}", _numbers_by_class(result, everything)),
+            _section(f"Categories by class{largest}", _categories_by_class(result, everything)),
             *_correlations(result, most),
             _section("Redundant columns", _some(wording.repeats(result), most)),
             _section("Outliers", _some(outliers, most), wording.OUTLIER_RULE),
@@ -79,7 +80,7 @@ def _table(head: list[str], rows: list[list[str]]) -> list[str]:
     sentences = []
     for row in rows:
         if id(row) in wide:
-            pairs = (f"{name} {cell}" for name, cell in zip(head[1:], row[1:], strict=True))
+            pairs = (f"{name.strip()} {cell}" for name, cell in zip(head[1:], row[1:], strict=True))
             sentences.append(f"{row[0]}: {'; '.join(pairs)}")
         else:
             fitting.append(row)
@@ -199,21 +200,18 @@ def _correlations(result: Overview, most: int | None) -> list[list[str]]:
             [
                 " and ".join(map(shown, each.columns[:names])),
                 wording.MEASURES[each.measure],
-                f"{each.value:.2f}",
+                wording.strength(each) + " " * each.beyond_chance,
                 f"{each.rows:,}",
             ]
             for each in found
         ]
-        return _table(["", "measure", "value", "rows"], rows)
+        return _table(["", "measure", "value ", "rows"], rows)
 
-    near = [each for each in result.target_correlations if each.beyond_chance or not most][:most]
-    among, sections = result.correlations[:most], []
-    if result.target_correlations:
-        lines = table(near, 1) or text.paragraph("None is stronger than chance would make it.")
-        sections.append(
-            _section(f"Strongest correlations with {shown(result.target or '')}", lines)
-        )
-    sections.append(_section("Strongest correlations between columns", table(among, 2)))
+    near, among = result.target_correlations[:most], result.correlations[:most]
+    sections = [
+        _section(f"Strongest correlations with {shown(result.target or '')}", table(near, 1)),
+        _section("Strongest correlations between columns", table(among, 2)),
+    ]
     if sections := [each for each in sections if each]:
         sections[-1] += text.paragraph(wording.meanings([*near, *among]))
     return sections

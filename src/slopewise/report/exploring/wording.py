@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import accumulate
+from statistics import fmean
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def figure(value: float | None, column: Profile) -> str:
         return NONE
     span = spread.max - spread.min
     if column.kind == "date" and abs(value) < LAST_DAY:
-        return date(value, span or math.inf)
+        return date(value, math.inf) + (date(value, 0)[-6:] if 0 < span < 3 else "")
     ratio = abs(value) / (spread.q3 - spread.q1 or span) if span else 1.0
     shared = math.floor(math.log10(ratio)) if 10 <= ratio < math.inf else 0
     return amount(value, 3 + min(shared, 13) * (abs(value) > span))
@@ -78,8 +79,8 @@ def sparkline(counts: Sequence[int], width: int) -> str:
     ('█▄_▁', '█▁')
     """
     step = math.ceil(len(counts) / width)
-    bars = [sum(counts[start : start + step]) for start in range(0, len(counts), step)]
-    return "".join(BLOCKS[math.ceil(bar * (len(BLOCKS) - 1) / (max(bars) or 1))] for bar in bars)
+    bars = [fmean(counts[start : start + step]) for start in range(0, len(counts), step)]
+    return "".join(BLOCKS[math.ceil(bar / (max(bars) or 1) * (len(BLOCKS) - 1))] for bar in bars)
 
 
 def commonest(column: Profile, most: int) -> str:
@@ -113,8 +114,9 @@ def contents(result: Overview) -> str:
     gappy = sorted((c for c in result.columns if c.missing), key=lambda c: -c.missing)
     gaps = "No cell is missing."
     if gappy:
+        several = f"{len(gappy):,} columns, most in " * (len(gappy) > 1)
         gaps = (
-            f"There are gaps in {counted(len(gappy), 'column')}, most in '{shown(gappy[0].name)}' "
+            f"There are gaps in {several}'{shown(gappy[0].name)}' "
             f"({percent(gappy[0].missing_share)}). Complete rows: {result.complete_rows:,} "
             f"({percent(result.complete_rows / result.rows)})."
         )
@@ -151,10 +153,18 @@ def balance(result: Overview) -> str:
     )
 
 
+def strength(found: Correlation) -> str:
+    """Write a correlation, with a question mark if chance could explain it."""
+    return f"{found.value:.2f}{'' if found.beyond_chance else '?'}"
+
+
 def meanings(correlations: Sequence[Correlation]) -> str:
     """Explain the measures that some correlations use."""
     used = {each.measure for each in correlations}
-    return " ".join(text for measure, text in _MEANINGS.items() if measure in used)
+    told = [text for measure, text in _MEANINGS.items() if measure in used]
+    if not all(each.beyond_chance for each in correlations):
+        told.append("A ? marks one that chance could explain, among so many comparisons.")
+    return " ".join(told)
 
 
 def repeats(result: Overview) -> list[str]:

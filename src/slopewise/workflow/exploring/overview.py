@@ -111,7 +111,7 @@ class Plan:
         """Return each row's class counted from 1, or 0 if it has none."""
         if self.target is None or not self.classes:
             return np.zeros(len(batch), np.intp)
-        return self.categories[self.target].places[batch[self.target].values] + 1
+        return self.categories[self.target].places.take(batch[self.target].values) + 1
 
     def sums(self, batch: Batch) -> Sums:
         """Summarise a batch in the second pass."""
@@ -175,10 +175,11 @@ def _measure(subject: Subject, batches: Batches, found: Survey) -> Overview:
 
     details = batches.reduce(look)
     relations = Relations([], [], [])
+    compared = len(set(subject.roles.features) - {*reasons, *plan.crowded, plan.target})
     for (panel, pairs), (_, i, j, _), again in zip(panels, doubts, details.recentred, strict=True):
         strengths = pairs.strengths(panel.gappy, panel.sizes)
         strengths.value[i, j] = strengths.value[j, i] = again.pearson()
-        relations = merge(relations, relate(panel, strengths, plan.target, found.rows))
+        relations = merge(relations, relate(panel, strengths, plan.target, found.rows, compared))
     repeats = [*relations.repeats, *combinations(numbers.names, numbers.correlations, numbers.rows)]
     distributions, far = _distributions(subject, plan, sums, details)
     labels = [each.label for each in plan.classes]

@@ -22,7 +22,9 @@ _MIDDLES = (1, 3), (0, 4)
 
 FURTHEST_LISTED = 5
 LEVELS_LISTED = 100
-BINS = 24
+
+# A histogram of few rows gets half the bars, as it would otherwise show mostly noise.
+BINS, FEW_ROWS = 24, 500
 
 
 class Ends(NamedTuple):
@@ -136,7 +138,8 @@ def outliers(
     return Outliers(name, count, float(low), float(high), float(reach.max()), furthest)
 
 
-class Commonest(NamedTuple):
+@dataclass(frozen=True)
+class Commonest:
     """A category's commonest codes, and each code's place among them. The last is for a gap."""
 
     codes: Indices
@@ -182,12 +185,15 @@ def _bars(ordered: Vector, span: Span) -> Vector:
     trim = len(ordered) // 100 + (len(ordered) >= 20)
     first, last = ordered[trim], ordered[-1 - trim]
     is_whole = (ordered % 1 == 0).all() and max(-low, high) < 2**51
-    if first < last and not (is_whole and high - low < BINS):
+    is_short = is_whole and high - low < BINS
+    bins = BINS if is_short or len(ordered) >= FEW_ROWS else BINS // 2
+    if first < last and not is_short:
         near = first - (last - first) / 2, last + (last - first) / 2
-        low, high = (first if low < near[0] else low), (last if high > near[1] else high)
+        within = ordered[(near[0] <= ordered) & (ordered <= near[1])]
+        low, high = (within[0] if low < near[0] else low), (within[-1] if high > near[1] else high)
     if low == high or is_whole:
         # Each bar spans equally many whole numbers, or else the bars would alternate in height.
-        width = math.ceil((high - low + 1) / BINS)
+        width = math.ceil((high - low + 1) / bins)
         return low - 0.5 + width * np.arange(math.ceil((high - low + 1) / width) + 1.0)
-    inner = 2 * np.linspace(low / 2, high / 2, BINS + 1)[1:-1]
+    inner = 2 * np.linspace(low / 2, high / 2, bins + 1)[1:-1]
     return np.unique(np.concatenate([[low], inner, [high]]))

@@ -1,5 +1,6 @@
 """The principal components of a table's numbers, and its rows gathered on the first two."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,10 +15,13 @@ from slopewise.workflow.exploring.relations import Panel
 
 COMPONENTS_LISTED = 100
 
-# Cells along each axis. One is about as wide as a marker, so gathering its rows hides nothing.
-CELLS = 64
-# The cells are made coarser for many classes, as each class has its own point in a cell.
-MOST_POINTS = 16_000
+# Cells along each component, over the bulk of the rows. One is about as wide as a marker.
+CELLS = 72, 40
+OUTSIDE_BULK = 0.002
+# Beyond the bulk, this many cells widen by a factor, so that far rows keep their own points.
+TAIL_CELLS, TAIL_GROWTH = 28, 1.15
+# Each group has its own point in a cell, so the cells are made coarser for more groups than this.
+FINE_GROUPS = 4
 
 
 @dataclass(frozen=True)
@@ -45,16 +49,16 @@ class Standardised:
         """Return rows' places along some axes, one row for each axis."""
         centred = X[:, self.places] - self.mean
         centred[np.isnan(centred)] = 0.0
-        return (axes / self.spread) @ centred.T
+        return np.asarray((axes / self.spread) @ centred.T)
 
 
 @dataclass(frozen=True)
 class Plane:
-    """The first two components, cut into cells. Rows beyond the sample's get the outer cells."""
+    """The first two components, cut into cells."""
 
     columns: Standardised
     components: Components
-    cuts: Matrix
+    cuts: list[Vector]
     groups: int
 
     @classmethod
@@ -63,16 +67,16 @@ class Plane:
         count = max(min(len(columns.names), rows - 1, COMPONENTS_LISTED), 2)
         components = covariance_components(columns.correlations, columns.mean, count)
         scores = columns.scores(sample, components.axes[:2])
-        cells = min(CELLS, int((MOST_POINTS / groups) ** 0.5))
-        cuts = np.linspace(scores.min(axis=1), scores.max(axis=1), cells - 1, axis=1)
+        fineness = min(FINE_GROUPS / groups, 1.0) ** 0.5
+        cuts = [_cuts(each, cells, fineness) for each, cells in zip(scores, CELLS, strict=True)]
         return cls(columns, components, cuts, groups)
 
     def gather(self, X: Matrix, groups: Indices, y: Vector) -> Matrix:
         """Return each point's rows, and its sums of the two scores and of `y`."""
-        scores, cells = self.columns.scores(X, self.components.axes[:2]), self.cuts.shape[1] + 1
-        across, up = map(np.searchsorted, self.cuts, scores)
-        points = (groups * cells + across) * cells + up
-        size = self.groups * cells**2
+        scores = self.columns.scores(X, self.components.axes[:2])
+        shape = self.groups, *(len(each) + 1 for each in self.cuts)
+        points = np.ravel_multi_index((groups, *map(np.searchsorted, self.cuts, scores)), shape)
+        size = math.prod(shape)
         return np.array([np.bincount(points, each, size) for each in (None, *scores, y)])
 
     def projection(self, sums: Matrix, classes: Sequence[Label]) -> Projection:
@@ -90,3 +94,13 @@ class Plane:
             tuple(map(tuple, self.components.axes[:2].tolist())),
             Scatter(tuple(x), tuple(y), tuple(rows.astype(int).tolist()), targets),
         )
+
+
+def _cuts(sample: Vector, cells: int, fineness: float) -> Vector:
+    low, high = np.quantile(sample, [OUTSIDE_BULK, 1 - OUTSIDE_BULK])
+    # A sample that missed all the variation still leaves the scale of a standard deviation.
+    step = max(high - low, 1.0) / cells
+    powers = np.linspace(0, TAIL_CELLS, round(TAIL_CELLS * fineness))[1:]
+    tail = step * (TAIL_GROWTH**powers - 1) / (TAIL_GROWTH - 1)
+    bulk = np.linspace(low, high, round(cells * fineness) + 1)
+    return np.concatenate([low - tail[::-1], bulk, high + tail])

@@ -1,10 +1,12 @@
 """Which columns go together: the strongest correlations, and those with the target."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from slopewise.blocks.block import Indices, Matrix, Vector
 from slopewise.results.exploration import Correlation, Measure, Repeat
@@ -24,6 +26,8 @@ MOST_LEVELS = 250
 PAIRS_LISTED = 50
 # A pair that shares fewer of the rows than this says little of the table, so it is listed later.
 THIN_SHARE = 0.1
+# How often a table of unrelated columns may show any pair as beyond chance.
+CHANCE = 0.05
 
 _MEASURES: tuple[Measure, ...] = ("pearson", "correlation_ratio", "cramers_v")
 
@@ -81,38 +85,43 @@ class Relations(NamedTuple):
     repeats: list[Repeat]
 
 
-def relate(panel: Panel, strengths: Strengths, target: str | None, table_rows: int) -> Relations:
-    """Return what stands out among a panel's correlations."""
+def relate(
+    panel: Panel, strengths: Strengths, target: str | None, table_rows: int, columns: int
+) -> Relations:
+    """Return what stands out in a panel, which is part of a comparison of so many columns."""
     names, numbers = [*panel.numbers, *panel.categories], len(panel.numbers)
-    value, rows, chance = strengths
-    surplus = value**2 - chance
+    first, second = np.nonzero(np.triu(~np.isnan(strengths.value) & (strengths.rows > 2), 1))
+    value, rows = strengths.value[first, second], strengths.rows[first, second]
+    place = -1 if target is None else names.index(target)
+    with_target = (first == place) | (second == place)
+    # Among many comparisons some look strong by luck, so the bar rises with their number.
+    bars = -ndtri(CHANCE / max(columns, 1)), -ndtri(CHANCE / max(math.comb(columns, 2), 1))
+    is_real = strengths.surprise(first, second) > np.where(with_target, *bars)
 
-    def correlation(i: int, j: int) -> Correlation:
-        measure = _MEASURES[int(i >= numbers) + int(j >= numbers)]
-        found = float(value[i, j]), int(rows[i, j]), bool(surplus[i, j] > 0)
+    def correlation(k: Any) -> Correlation:
+        i, j = sorted((int(first[k]), int(second[k])), key=lambda each: each == place)
+        measure = _MEASURES[(i >= numbers) + (j >= numbers)]
+        found = float(value[k]), int(rows[k]), bool(is_real[k])
         return Correlation((names[i], names[j]), measure, *found)
 
-    candidates = np.triu(surplus > 0, 1)
-    with_target = []
-    if target is not None:
-        t = names.index(target)
-        with_target = [correlation(i, t) for i in np.flatnonzero(~np.isnan(value[t])) if i != t]
-        candidates[t] = candidates[:, t] = False
-    first, second = np.nonzero(candidates)
-    is_thin = rows[first, second] < THIN_SHARE * table_rows
-    best = np.argsort(is_thin - np.abs(value[first, second]), kind="stable")[:PAIRS_LISTED]
-    among = [correlation(first[k], second[k]) for k in best]
-    close = np.where(candidates & (surplus >= REPEATED_SHARE), value**2, 0.0)
-    return Relations(with_target, among, list(_repeats(panel, close + close.T, rows)))
+    ranks = np.where(with_target, np.inf, _rank(value, rows, is_real, table_rows))
+    best = np.argpartition(ranks, PAIRS_LISTED) if len(ranks) > PAIRS_LISTED else range(len(ranks))
+    close = np.zeros(strengths.value.shape)
+    close[first, second] = value**2 * (is_real & ~with_target & (value**2 >= REPEATED_SHARE))
+    return Relations(
+        [correlation(k) for k in np.flatnonzero(with_target)],
+        [correlation(k) for k in sorted(best[:PAIRS_LISTED]) if not with_target[k]],
+        list(_repeats(panel, close + close.T, strengths.rows)),
+    )
 
 
 def strongest_first(correlations: Sequence[Correlation], rows: int) -> tuple[Correlation, ...]:
     """Sort correlations by size, but those on few rows later, and those within chance last."""
+    return tuple(sorted(correlations, key=lambda c: _rank(c.value, c.rows, c.beyond_chance, rows)))
 
-    def rank(each: Correlation) -> tuple[bool, bool, float]:
-        return not each.beyond_chance, each.rows < THIN_SHARE * rows, -abs(each.value)
 
-    return tuple(sorted(correlations, key=rank))
+def _rank(value: Any, rows: Any, is_real: Any, table_rows: int) -> Any:
+    return 2 * (rows < THIN_SHARE * table_rows) - 4 * is_real - abs(value)
 
 
 def _repeats(panel: Panel, close: Matrix, rows: Matrix) -> Iterator[Repeat]:
