@@ -73,7 +73,8 @@ def coefficient_grid(result: Result, coefficients: Sequence[Coefficient]) -> Gri
         size = each.standardised
         return [*cells, Cell(NONE if size is None else f"{round(size, 3) + 0.0:.3f}", size)]
 
-    spared = ["Std error", "Odds ratio", *["Standardised"] * has_errors, *["p"] * (len(labels) > 1)]
+    spared = ["Std error", "95% from", "to", "Odds ratio"]
+    spared += ["Standardised"] * (has_errors or len(labels) > 1)
     minor = tuple(k for k, head in enumerate(heads) if head in spared)
     return Grid(heads, _within_budget(map(row, coefficients)), tuple(range(len(labels))), minor)
 

@@ -83,8 +83,8 @@ def about(value: float, beside: float = 0.0) -> str:
 
     Examples
     --------
-    >>> about(15_634.2), about(1e6 + 12, 1e6 + 500), about(1.7e12 + 4e6, 1.7e12)
-    ('15,600', '1,000,010', '1.700004e+12')
+    >>> about(15_634.2), about(1e6 + 120, 1e6 + 500), about(1.7e12 + 4e6, 1.7e12)
+    ('15,600', '1,000,100', '1.700004e+12')
     """
     gap = abs(value - beside)
     return to_digits(value, max(3, int(np.log10(abs(value) / gap)) + 2) if value and gap else 3)

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from matplotlib.axes import Axes
 from matplotlib.font_manager import fontManager
+from matplotlib.text import Text
 
 from slopewise.errors import InputError
 from slopewise.report.plots import classes, columns, errors, search
@@ -128,8 +129,9 @@ def drawn(chart: Chart, ax: Axes | None) -> Axes:
 
             ax = pyplot.figure(figsize=SIZE, layout="constrained").add_subplot()
         chart.draw(ax)
-        for text in (ax.xaxis.label, ax.yaxis.label, *ax.get_xticklabels(), *ax.get_yticklabels()):
-            text.set_fontfamily(fonts)
         pad = 8 + legend_height(ax)
         ax.set_title(label(chart.title, AXIS_CELLS), loc="center", pad=pad, parse_math=False)
+        # Axes that were made outside this style have texts of their own already.
+        for text in ax.findobj(Text):
+            text.set_fontfamily(fonts)
     return ax

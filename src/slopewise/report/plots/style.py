@@ -178,7 +178,7 @@ def name_rows(ax: Axes, names: Sequence[str], most: int = TICK_CELLS) -> None:
 def legend(ax: Axes, handles: Sequence[Artist], names: Sequence[str]) -> None:
     """Name the series above the axes, where they hide nothing."""
     names = [label(name, 24) for name in names]
-    ax.legend(handles, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=_across(names))
+    ax.legend(handles, names, loc="lower right", bbox_to_anchor=(1, 1), ncols=_across(names))
 
 
 def legend_height(ax: Axes) -> float:

@@ -11,6 +11,8 @@ from matplotlib import rcParams, rcParamsDefault
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FixedFormatter, FuncFormatter
 
 from slopewise.report.plots.style import FONT_SIZE, legend_height, styled
@@ -19,8 +21,11 @@ from slopewise.report.text import cells
 # In points, which are about pixels on a telephone.
 WIDTH, HEIGHT = 350, 250
 
-# The room for a character, for a line of text, and for a named row.
-CELL, LINE, ROW = 0.56 * FONT_SIZE, 1.5 * FONT_SIZE, 19
+# The room for a line of text, and for a named row.
+LINE, ROW = 1.5 * FONT_SIZE, 19
+
+# The widest tick label is looked for among so many of the longest.
+MEASURED = 3
 
 
 def inline_svg(
@@ -55,13 +60,17 @@ def _defaults() -> dict[str, Any]:
 
 
 def _arrange(figure: Figure, ax: Axes, width: float, height: float) -> float:
-    """Leave room for the labels by counting their characters, and return the height."""
+    """Leave room for the labels without drawing them, and return the height."""
     formatter, (low, high) = ax.yaxis.get_major_formatter(), sorted(ax.get_ylim())
     ticks = list(ax.yaxis.get_majorticklocs())
     labels = [
         s for y, s in zip(ticks, formatter.format_ticks(ticks), strict=True) if low <= y <= high
     ]
-    left = 8 + CELL * max(map(cells, labels), default=0) + (LINE + 4) * bool(ax.get_ylabel())
+    left = (
+        8
+        + max(map(_width, sorted(labels, key=cells)[-MEASURED:]), default=0)
+        + (LINE + 4) * bool(ax.get_ylabel())
+    )
     ticked = bool(len(ax.xaxis.get_majorticklocs()))
     bottom, right, top = 9 + LINE * (ticked + bool(ax.get_xlabel())), 16.0, 8.0
     top += legend_height(ax)
@@ -75,8 +84,14 @@ def _arrange(figure: Figure, ax: Axes, width: float, height: float) -> float:
     figure.set_size_inches(width / 72, height / 72)
     ax.set_position((left / width, bottom / height, inner[0] / width, inner[1] / height))
     # A long label is centred on the figure, as the axes may be much narrower.
-    overhangs = CELL * cells(ax.get_xlabel()) > inner[0]
+    overhangs = _width(ax.get_xlabel()) > inner[0]
     centre = (width / 2 - left) / inner[0] if overhangs else 0.5
     ax.xaxis.set_label_coords(centre, -(LINE * ticked + 7) / inner[1])
     ax.yaxis.set_label_coords(-(left - LINE + 2) / inner[0], 0.5)
     return height
+
+
+def _width(text: str) -> float:
+    """Return the width of a label in Matplotlib's font, which is wider than most browsers'."""
+    font = FontProperties(size=FONT_SIZE)
+    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
