@@ -121,6 +121,14 @@ def test_spacing_key_order_and_whole_floats_are_no_damage(tmp_path):
     assert sw.load(tmp_path / "model.json").to_dict() == sw.load(path).to_dict()
 
 
+def test_a_file_cannot_point_a_refit_at_a_table_or_a_cluster(tmp_path):
+    document = json.loads((FOLDER / "v1_linear.json").read_text()) | {"checksum": None}
+    document["options"] |= {"test": "other.csv", "scheduler": "elsewhere"}
+    (tmp_path / "model.json").write_text(json.dumps(document))
+    options = sw.load(tmp_path / "model.json").options
+    assert (options.test, options.scheduler) == (None, None)
+
+
 def places(node):
     """Yield each container with each of its keys, but only the ends of a list."""
     keys = list(node) if isinstance(node, dict) else sorted({0, len(node) - 1} if node else ())

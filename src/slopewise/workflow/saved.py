@@ -41,9 +41,12 @@ class Saved:
 
 
 def recipe(options: Options) -> Options:
-    """Return options without any test table, and with names and switches in their own types."""
+    """Return options with names and switches in their own types, and nothing of one machine.
+
+    Refitting a model that somebody sent must not open a file or an address that it names.
+    """
     casts: dict[Any, Any] = {str: str, str | None: str, bool: bool}
-    options = replace(options, test=None)
+    options = replace(options, test=None, memory=None, scheduler=None)
     values = ((field, getattr(options, field.name)) for field in fields(options))
     return replace(
         options,
@@ -102,12 +105,12 @@ def from_text(text: str | bytes, source: str) -> Saved:
         if checksum is not None and checksum != _checksum(document):
             raise ValueError("its contents do not match its checksum")
         require_sound(saved.scorer, saved.result)
+        return replace(saved, options=recipe(saved.options))
     except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
         cause = str(error).partition(". ")[0].rstrip(".")
         raise InputError(
             f"The model {source} is damaged: {cause}. Restore it from a copy, or fit it again."
         ) from None
-    return saved
 
 
 def _refuse_constant(word: str) -> None:
