@@ -3,6 +3,7 @@
 import numpy as np
 
 from slopewise.blocks.block import Indices, Matrix, Vector, weighted
+from slopewise.blocks.device import DeviceArray
 
 # Below this width BLAS spends longer packing a long matrix than multiplying it. A batch of
 # short products stays in the first-level cache, needs no packing, and is up to five times faster.
@@ -14,7 +15,11 @@ SHIFT_SAMPLE = 64
 
 
 class Dense:
-    """The rows `values - shift`, widened to float64 only when they are first used."""
+    """The rows `values - shift`, widened to float64 only when they are first used.
+
+    They may be on a device. What has an entry for each row then stays there, and sums over the
+    rows come to the host.
+    """
 
     def __init__(self, values: Matrix, shift: Vector | None = None) -> None:
         self._values = values
@@ -41,13 +46,13 @@ class Dense:
         return (V.T @ self.dense().T).T
 
     def transposed_times(self, R: Matrix) -> Matrix:
-        return _cross(R, self.dense()).T
+        return np.asarray(_cross(R, self.dense()).T)
 
     def gram(self, weights: Vector | None = None) -> Matrix:
         X = self.dense()
-        if X.shape[1] >= NARROW:
+        if X.shape[1] >= NARROW or isinstance(X, DeviceArray):
             X = X if weights is None else weighted(X, np.sqrt(weights))
-            return X.T @ X
+            return np.asarray(X.T @ X)
         if weights is not None:
             return _cross(X, weighted(X, weights))
         # In two halves, as NumPy hands a matrix times itself to a routine that always packs.
@@ -56,12 +61,11 @@ class Dense:
 
     def squares(self, weights: Vector | None = None) -> Vector:
         X = self.dense()
-        squares: Vector = np.einsum("ij,ij->j", X, X) if weights is None else weights @ (X * X)
-        return squares
+        return np.asarray(np.einsum("ij,ij->j", X, X) if weights is None else weights @ (X * X))
 
     def nonzeros(self) -> Vector:
-        counts: Vector = np.ones(self.shape[0]) @ (self.dense() != 0)
-        return counts
+        X = self.dense()
+        return np.asarray(np.ones(len(X), like=X) @ (X != 0))
 
     def quadratic(self, A: Matrix) -> Vector:
         X = self.dense()
@@ -73,6 +77,8 @@ class Dense:
             values = self._values
             if self._shift is not None:
                 self._ready = np.subtract(values, self._shift, dtype=np.float64)
+            elif isinstance(values, DeviceArray):
+                self._ready = values.astype(np.float64)
             else:
                 suits_blas = values.itemsize in values.strides and min(values.strides) > 0
                 self._ready = values.astype(np.float64, copy=not suits_blas)
@@ -82,7 +88,7 @@ class Dense:
 def _cross(A: Matrix, B: Matrix) -> Matrix:
     """Return Aᵀ B for two long matrices."""
     batches = len(A) // BATCH_ROWS
-    if batches < 8 or max(A.shape[1], B.shape[1]) >= NARROW:
+    if batches < 8 or max(A.shape[1], B.shape[1]) >= NARROW or isinstance(B, DeviceArray):
         return A.T @ B
     end = batches * BATCH_ROWS
     left = A[:end].reshape(batches, BATCH_ROWS, A.shape[1])
@@ -103,7 +109,7 @@ def choose_shift(values: Matrix, weights: Vector | None = None) -> Vector:
     else:
         rows = np.flatnonzero(weights)
         sample = values[rows[:: len(rows) // SHIFT_SAMPLE + 1]]
-    sample = np.sort(sample.astype(np.float64), axis=0)
+    sample = np.sort(np.asarray(sample, np.float64), axis=0)
     trim = len(sample) // 16
     median = sample[len(sample) // 2]
     with np.errstate(invalid="ignore", over="ignore"):

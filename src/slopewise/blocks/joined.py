@@ -1,6 +1,7 @@
 """Blocks set side by side."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -68,9 +69,10 @@ class Joined:
 
 @dataclass(frozen=True)
 class Ones:
-    """The intercept's column, which is never stored."""
+    """The intercept's column, which is never stored. It is made on the device that `like` is on."""
 
     rows: int
+    like: Any = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -81,7 +83,7 @@ class Ones:
         return 0
 
     def take(self, rows: slice | Indices) -> "Ones":
-        return Ones(len(range(self.rows)[rows] if isinstance(rows, slice) else rows))
+        return Ones(len(range(self.rows)[rows] if isinstance(rows, slice) else rows), self.like)
 
     def columns(self, chosen: Indices) -> Block:
         return self if len(chosen) else Dense(np.empty((self.rows, 0)))
@@ -90,8 +92,7 @@ class Ones:
         return np.broadcast_to(V, (self.rows, V.shape[1]))
 
     def transposed_times(self, R: Matrix) -> Matrix:
-        total: Matrix = np.einsum("ij->j", R)[None]
-        return total
+        return np.asarray(np.einsum("ij->j", R)[None])
 
     def gram(self, weights: Vector | None = None) -> Matrix:
         return np.full((1, 1), float(self.rows if weights is None else weights.sum()))
@@ -106,9 +107,9 @@ class Ones:
         return np.broadcast_to(A[0, 0], self.rows)
 
     def dense(self) -> Matrix:
-        return np.ones((self.rows, 1))
+        return np.ones((self.rows, 1), like=self.like)
 
 
-def with_intercept(block: Block) -> Joined:
+def with_intercept(block: Block, like: Any = None) -> Joined:
     """Return the block with a column of ones before its own."""
-    return Joined(Ones(block.shape[0]), block)
+    return Joined(Ones(block.shape[0], like), block)

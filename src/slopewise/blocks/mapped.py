@@ -96,4 +96,4 @@ class Mapped:
         return self.base.quadratic(self.mapping.spread_both(A))
 
     def dense(self) -> Matrix:
-        return self.mapping.gather(self.base.dense().T).T
+        return self.mapping.gather(np.asarray(self.base.dense()).T).T

@@ -11,13 +11,13 @@ from scipy import sparse
 from sklearn import exceptions
 
 from slopewise import errors
-from slopewise.blocks.block import Matrix
+from slopewise.blocks.block import Block, Matrix
 from slopewise.blocks.dense import Dense
+from slopewise.blocks.device import DeviceArray
 from slopewise.estimators.inputs import checked_features
+from slopewise.estimators.rowwise import fill
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.solution import Solution
-from slopewise.sources.memory import Memory
-from slopewise.sources.source import Rows
 
 # A warning names this many columns, and counts the rest.
 NAMED_COLUMNS = 12
@@ -96,14 +96,20 @@ def margins(estimator: Any, X: Any) -> Matrix:
 
 def product(X: Any, V: Matrix) -> Matrix:
     """Return X V in float64, on the caller's threads, refusing NaN and infinity in X."""
+
+    def multiply(block: Block, out: Matrix) -> bool:
+        out[...] = block.times(V)
+        return True
+
     result: Matrix
     with np.errstate(over="ignore", invalid="ignore"):
-        if sparse.issparse(X) or (X.dtype == np.float64 and X.flags.forc):
+        is_plain = type(X) is not DeviceArray and X.dtype == np.float64
+        if sparse.issparse(X) or (is_plain and X.flags.forc):
             result = X @ V
         else:
             # Widened a block at a time, so that X is never copied whole.
-            source = Memory([Rows(Dense(X), np.empty((len(X), 0)))])
-            result = np.concatenate(source.reduce(lambda rows: [rows.X.times(V)]))
+            result = np.empty((len(X), *V.shape[1:]), like=X)
+            fill(result, Dense(X), multiply)
     if not np.isfinite(result).all():
         row = np.argwhere(~np.isfinite(result))[0, 0]
         raise errors.NotFiniteError(

@@ -9,10 +9,12 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from slopewise.blocks.block import Indices, Matrix, Vector
+from slopewise.blocks.device import TYPES, beside
 from slopewise.errors import SeparationWarning
 from slopewise.estimators import base
 from slopewise.estimators.inputs import checked_features, checked_weights, require_aligned
 from slopewise.estimators.labels import encoded, row_weights
+from slopewise.estimators.placement import dataset_of, is_chunked, on_host, where_the_rows_are
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.logistic import fit_logistic
 from slopewise.fitting.logistic_path import logistic_path
@@ -77,26 +79,40 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     class_weight: Any
     coef_: Any
 
+    @where_the_rows_are
     def decision_function(self, X: Any) -> Matrix:
         """Return the log odds of the second class, or with more classes a score for each."""
         scores = base.margins(self, X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
+    @where_the_rows_are
     def predict(self, X: Any) -> Vector:
         """Return the most probable class of each row."""
         scores = self.decision_function(X)
-        codes = (scores > 0).view(np.uint8) if scores.ndim == 1 else scores.argmax(axis=1)
-        return np.asarray(self.classes_.take(codes))
+        codes = (scores > 0).astype(np.uint8) if scores.ndim == 1 else scores.argmax(axis=1)
+        if type(codes) is np.ndarray or self.classes_.dtype.name not in TYPES:
+            return np.asarray(self.classes_.take(np.asarray(codes)))
+        labels: Vector = beside(codes, self.classes_)[codes]
+        return labels
 
+    @where_the_rows_are
     def predict_proba(self, X: Any) -> Matrix:
         """Return the probability of every class, in the order of `classes_`."""
         scores = base.margins(self, X)
         return self._link().probabilities(scores)
 
+    @where_the_rows_are
     def predict_log_proba(self, X: Any) -> Matrix:
         """Return log probabilities, which stay exact where the probabilities underflow."""
         scores = base.margins(self, X)
         return self._link().log_probabilities(scores)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of the rows whose class is predicted."""
+        from sklearn.metrics import accuracy_score
+
+        y, predicted, weights = on_host(y, self.predict(X), sample_weight)
+        return float(accuracy_score(y, predicted, sample_weight=weights))
 
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse matrix."""
@@ -125,8 +141,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X = checked_features(self, X, reset=True)
         self.classes_, codes = encoded(self, y, X.shape[0])
         weights = checked_weights(sample_weight, X.shape[0])
+        if weights is not None and not is_chunked(X):
+            codes, weights = beside(X, codes), beside(X, weights)
         combined = row_weights(self.class_weight, self.classes_, codes, weights)
-        return Training(X, codes, weights, Dataset.of(X, codes, combined, bool(self.fit_intercept)))
+        return Training(X, codes, weights, dataset_of(X, codes, combined, bool(self.fit_intercept)))
 
     def _keep(self, rows: Matrix) -> None:
         """Set `coef_` and `intercept_` from what `by_class` returns."""

@@ -6,8 +6,10 @@ import numpy as np
 from sklearn.utils.validation import column_or_1d
 
 from slopewise.blocks.block import Indices, Vector
+from slopewise.blocks.device import DeviceArray, beside
 from slopewise.errors import InputError
-from slopewise.estimators.inputs import require_rows, require_target
+from slopewise.estimators.inputs import as_array, require_rows, require_target
+from slopewise.estimators.placement import is_chunked
 
 # Whole numbers within this range are counted rather than compared.
 COUNTED_RANGE = 10_000
@@ -18,10 +20,17 @@ GLIMPSE = 500
 def encoded(estimator: Any, y: Any, rows: int) -> tuple[Vector, Indices]:
     """Return the sorted classes, and each row's place among them."""
     require_target(estimator, y)
-    labels = np.asarray(y)
+    labels = as_array(y)
     if labels.ndim != 1:
-        labels = column_or_1d(labels, warn=True)
+        labels = column_or_1d(np.asarray(labels), warn=True)
     require_rows("y", labels, rows)
+    if is_chunked(labels):
+        classes = _checked(np.asarray(np.unique(labels)))
+        return classes, labels.map_blocks(classes.searchsorted, meta=np.empty(0, np.intp))
+    if type(labels) is DeviceArray:
+        numbers: Any = labels.astype(np.uint8) if labels.dtype == bool else labels
+        classes = _checked(np.unique(numbers))
+        return classes.astype(labels.dtype), np.searchsorted(classes, numbers)
     if labels.dtype.kind in "biu" and labels.min() >= 0 and labels.max() < COUNTED_RANGE:
         codes = labels.astype(np.intp, copy=False)
         present = np.bincount(codes) > 0
@@ -60,17 +69,29 @@ def row_weights(
     """Return each row's own weight times that of its class, refusing fewer than two classes."""
     totals = np.ones(len(classes))
     if weights is not None or class_weight == "balanced":
-        totals = np.bincount(codes, weights, len(classes)).astype(np.float64)
+        if is_chunked(codes) or is_chunked(weights):
+            totals = _chunked_totals(codes, weights, len(classes))
+        else:
+            totals = np.bincount(codes, weights, len(classes)).astype(np.float64)
     if class_weight is not None:
         factors = _factors(class_weight, classes, totals)
         totals = totals * factors
-        weights = factors[codes] if weights is None else factors[codes] * weights
+        if is_chunked(codes):
+            each = codes.map_blocks(factors.take, meta=factors[:0])  # type: ignore[attr-defined]
+        else:
+            each = beside(codes, factors)[codes]
+        weights = each if weights is None else each * weights
     if np.count_nonzero(totals) < 2:
         raise InputError(
             "This solver needs samples of at least 2 classes in the data, but the rows that have "
             f"weight hold only one class, or none: {classes[totals > 0].tolist()}."
         )
     return weights
+
+
+def _chunked_totals(codes: Any, weights: Any, classes: int) -> Vector:
+    amounts = 1.0 if weights is None else weights
+    return np.asarray(np.stack([((codes == k) * amounts).sum() for k in range(classes)]))
 
 
 def _factors(class_weight: Any, classes: Vector, totals: Vector) -> Vector:

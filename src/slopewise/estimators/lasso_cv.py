@@ -95,7 +95,7 @@ class ElasticNetCV(SparseRegressor):
         The arguments are those of `LinearRegression.fit`, with one target. With metadata routing
         enabled, `params` go to the splitter.
         """
-        problem = self._problem(X, y, sample_weight, RULES)
+        problem = self._problem(X, y, sample_weight, RULES).with_targets_on_host()
         if problem.targets > 1:
             name = type(self).__name__
             raise InputError(f"{name} tunes one target, not multi-task outputs. Fit one for each.")

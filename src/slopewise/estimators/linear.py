@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils.metaestimators import available_if
 
 from slopewise.blocks.block import Vector
 from slopewise.errors import AliasWarning, InputError
@@ -18,7 +19,9 @@ from slopewise.estimators.base import (
     require_fitted,
     warn_of_aliases,
 )
+from slopewise.estimators.batches import is_first, with_batch
 from slopewise.estimators.inputs import checked_features
+from slopewise.estimators.placement import require_host
 from slopewise.estimators.regressor import LinearRegressor, Problem, warn_if_short
 from slopewise.estimators.summary import Summary, summarise
 from slopewise.fitting.descent import fit_by_descent
@@ -115,18 +118,10 @@ class LinearRegression(LinearRegressor):
         problem = self._problem(
             X, y, sample_weight, DESCENT_RULES if self.solver == "gd" else RULES
         )
-        data = problem.data
-        for earlier in ("rank_", "loss_history_", "_factor", "_singular"):
-            self.__dict__.pop(earlier, None)
-        if self.solver == "gd":
-            solution = self._descend(problem)
-        else:
-            positive = bool(self.positive)
-            solution = (
-                linear_path(data, [Penalty()], None, True)[0] if positive else fit_ridge(data)
-            )
+        data, solution = problem.data, self._solve(problem, len(problem.y))
+        self._remember(data, solution)
+        if self.solver != "gd":
             warn_if_short(solution)
-            self._keep_rank(problem, solution)
             warn_of_aliases(self, data, solution)
         if self.solver != "gd" and not self.positive and is_wide(data):
             warnings.warn(
@@ -136,8 +131,27 @@ class LinearRegression(LinearRegressor):
                 AliasWarning,
                 stacklevel=2,
             )
-        self._keep(problem, solution.shortest(data.penalised))
-        self.coef_ = self.coef_.reshape(*problem.y.shape[1:], -1)
+        return self
+
+    @available_if(lambda self: self.solver != "gd")  # type: ignore[untyped-decorator]
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Add a batch of rows. The model is then what `fit` gives for all the rows so far.
+
+        The arguments are those of `fit`. Dependent columns are warned of once there are as many
+        rows as coefficients.
+
+        Examples
+        --------
+        >>> model = LinearRegression().partial_fit([[1], [2]], [3, 5])
+        >>> model.partial_fit([[3], [4]], [9, 11]).coef_.round(6)
+        array([2.8])
+        """
+        problem = self._problem(X, y, sample_weight, RULES, reset=is_first(self))
+        seen = with_batch(self, problem.data)
+        data = seen.dataset()
+        solution, self._seen = self._solve(problem._replace(data=data), seen.rows), seen
+        if seen.rows >= data.width:
+            warn_of_aliases(self, data, solution)
         return self
 
     def summary(
@@ -156,6 +170,7 @@ class LinearRegression(LinearRegressor):
           x0            1.940      0.091  1.550 to 2.330  0.002
         """
         require_fitted(self)
+        require_host("summary", X, y, sample_weight)
         checked_features(self, X, reset=False)
         problem = clone(self)._problem(X, y, sample_weight, {})
         if self.positive or problem.targets > 1:
@@ -174,9 +189,24 @@ class LinearRegression(LinearRegressor):
             raise AttributeError("singular_ is only set by a fit that factorises X.")
         return np.pad(values, (0, self._side))[: self._side]
 
-    def _keep_rank(self, problem: Problem, solution: Solution) -> None:
-        intercept = problem.data.intercept
-        self._side: int = min(problem.X.shape)
+    def _solve(self, problem: Problem, rows: int) -> Solution:
+        """Set the fitted attributes, for a dataset that stands for so many rows."""
+        data = problem.data
+        for earlier in ("rank_", "loss_history_", "_factor", "_singular"):
+            self.__dict__.pop(earlier, None)
+        if self.solver == "gd":
+            solution = self._descend(problem)
+        elif self.positive:
+            solution = linear_path(data, [Penalty()], None, True)[0]
+        else:
+            solution = fit_ridge(data)
+        self._side: int = min(rows, self.n_features_in_)
+        self._keep_rank(data.intercept, solution)
+        self._keep(problem, solution.shortest(data.penalised))
+        self.coef_ = self.coef_.reshape(*problem.y.shape[1:], -1)
+        return solution
+
+    def _keep_rank(self, intercept: bool, solution: Solution) -> None:
         if solution.factor is not None:
             self._factor, self.rank_ = (
                 (solution.factor, intercept),
@@ -192,5 +222,5 @@ class LinearRegression(LinearRegressor):
             problem.data, None, learning_rate=self.learning_rate, steps=self.steps, scale=self.scale
         )
         if shortfall:
-            warnings.warn(shortfall, ConvergenceWarning, stacklevel=3)
+            warnings.warn(shortfall, ConvergenceWarning, stacklevel=4)
         return solution

@@ -10,6 +10,7 @@ from slopewise.errors import InputError
 from slopewise.estimators import base, classifier
 from slopewise.estimators.classifier import Classifier, by_class, fit_once, loss_for, penalty_of
 from slopewise.estimators.inputs import checked_features
+from slopewise.estimators.placement import require_host
 from slopewise.estimators.summary import Summary, summarise
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.descent import fit_by_descent
@@ -159,6 +160,7 @@ class LogisticRegression(Classifier):
                 "A penalty or class weights make standard errors wrong, so there is no summary. "
                 "Refit with C=np.inf and class_weight=None."
             )
+        require_host("summary", X, y, sample_weight)
         checked_features(self, X, reset=False)
         other = clone(self)
         data, classes = other._training(X, y, sample_weight).data, len(self.classes_)

@@ -25,6 +25,7 @@ from slopewise.estimators.classifier import (
     penalty_of,
 )
 from slopewise.estimators.logistic import LogisticRegression
+from slopewise.estimators.placement import require_host
 from slopewise.fitting.logistic_folds import fold_paths, mean_losses
 
 # Folds take an infinite C as this, which keeps their fits finite and unique, so that they score.
@@ -134,6 +135,7 @@ class LogisticRegressionCV(Classifier):
         """Tune and fit. With metadata routing, `params` go to the splitter and the scorer."""
         base.check_parameters(self, RULES)
         for_splitter, for_scorer = self._route("fit", sample_weight, params)
+        require_host("LogisticRegressionCV", X, y, sample_weight)
         training = self._training(X, y, sample_weight)
         data, splits = training.data, self._splits(training, for_splitter)
         grid = np.logspace(-4, 4, self.Cs) if isinstance(self.Cs, Integral) else self.Cs

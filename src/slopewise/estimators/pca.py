@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_array
 
 from slopewise.blocks.block import Block, Matrix, Vector
 from slopewise.blocks.dense import Dense
+from slopewise.blocks.device import DeviceArray
 from slopewise.errors import InputError
 from slopewise.estimators.base import (
     COUNT,
@@ -23,7 +24,9 @@ from slopewise.estimators.base import (
     product,
     require_fitted,
 )
-from slopewise.estimators.inputs import checked_features
+from slopewise.estimators.batches import is_first, remember, with_batch
+from slopewise.estimators.inputs import as_array, checked_features
+from slopewise.estimators.placement import dataset_of, on_host, where_the_rows_are
 from slopewise.estimators.rowwise import fill, float_type
 from slopewise.fitting.dataset import Dataset, require_finite
 from slopewise.fitting.dimension import likeliest_count
@@ -110,37 +113,58 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         """Find the components of X, which may be sparse. `y` is ignored."""
         check_parameters(self, RULES)
         X = checked_features(self, X, reset=True)
-        found, left_over = self._components(X)
+        data = dataset_of(X, np.empty((X.shape[0], 0)))
+        remember(self, data, self._decompose(X, data, X.shape[0]).moments)
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Add a batch of rows. The components are then what `fit` gives for all the rows so far.
+
+        Until there are rows enough for `n_components`, they are only remembered. `y` is ignored.
+        """
+        check_parameters(self, RULES)
+        X = checked_features(self, X, reset=is_first(self))
+        seen = with_batch(self, dataset_of(X, np.empty((X.shape[0], 0))))
+        wanted: Any = X.shape[1] if self.n_components == "mle" else self.n_components or 0
+        if seen.rows >= max(2, wanted) or wanted > X.shape[1]:
+            self._decompose(X, seen.dataset(), seen.rows)
+        self._seen = seen
+        return self
+
+    def _decompose(self, X: Any, data: Dataset, rows: int) -> Components:
+        """Set the fitted attributes, for a dataset that stands for so many rows like X's."""
+        found, left_over = self._components(X, data, rows)
+        most = min(rows, X.shape[1])
         count, dtype = len(found.axes), np.promote_types(float_type(X), np.float32)
-        self.n_samples_, self.n_components_ = X.shape[0], count
+        self.n_samples_, self.n_components_ = rows, count
         self.components_ = np.ascontiguousarray(found.axes, dtype)
         self.mean_ = found.mean.astype(dtype)
         self.explained_variance_ = found.variances.astype(dtype)
         self.explained_variance_ratio_ = found.shares.astype(dtype)
-        self.singular_values_ = np.sqrt(found.variances * (X.shape[0] - 1)).astype(dtype)
-        self.noise_variance_ = left_over / (min(X.shape) - count) if count < min(X.shape) else 0.0
-        return self
+        self.singular_values_ = np.sqrt(found.variances * (rows - 1)).astype(dtype)
+        self.noise_variance_ = left_over / (most - count) if count < most else 0.0
+        return found
 
-    def _components(self, X: Any) -> tuple[Components, float]:
+    def _components(self, X: Any, data: Dataset, rows: int) -> tuple[Components, float]:
         """Return the components to keep, and the variance that they leave."""
-        wanted, (rows, columns) = self.n_components, X.shape
+        wanted, columns = self.n_components, X.shape[1]
+        most = min(rows, columns)
         if wanted == "mle" and rows < columns:
             raise InputError(
                 "n_components='mle' is only supported if n_samples >= n_features. "
                 "Pass a count or a share of the variance."
             )
-        data = Dataset.of(X, np.empty((rows, 0)))
         if isinstance(wanted, int | np.integer):
             count = int(wanted)
-            if count > min(X.shape):
+            if count > most:
                 raise InputError(
                     f"n_components={count} must be between 0 and min(n_samples, n_features)="
-                    f"{min(X.shape)}, as n_samples={rows} and n_features={columns}. Ask for fewer."
+                    f"{most}, as n_samples={rows} and n_features={columns}. Ask for fewer."
                 )
             found = principal_components(data, count)
             left_over = max(0.0, found.total - float(found.variances.sum()))
             # A small remainder has lost its digits, and must be summed from its own components.
-            if left_over > SURE_SHARE * found.total or count == min(X.shape) or sparse.issparse(X):
+            if left_over > SURE_SHARE * found.total or count == most or sparse.issparse(X):
                 return found, left_over
         found = principal_components(data)
         if wanted is None:
@@ -151,6 +175,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             count = count_holding(found, wanted)
         return found.first(count), float(found.variances[count:].sum())
 
+    @where_the_rows_are
     def transform(self, X: Any) -> Matrix:
         """Return each row's score on each component."""
         require_fitted(self, "components_")
@@ -167,15 +192,18 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             np.subtract(block.times(axes), centre, out=out)
             return bool(np.isfinite(out).all())
 
-        scores = np.empty((len(X), self.n_components_), dtype)
+        scores = np.empty((len(X), self.n_components_), dtype, like=X)
         if not fill(scores, Dense(X, shift), project):
             require_finite(scores)
         return scores
 
+    @where_the_rows_are
     def inverse_transform(self, X: Any) -> Matrix:
         """Return the rows, in the original columns, that have the scores X."""
         require_fitted(self, "components_")
-        scores = check_array(X, dtype=[np.float64, np.float32], ensure_min_features=0)
+        scores = X
+        if not isinstance(X, DeviceArray):
+            scores = check_array(X, dtype=[np.float64, np.float32], ensure_min_features=0)
         axes = (self.components_ * self._whitening()[:, None]).astype(self.components_.dtype)
         rows: Matrix = scores @ axes
         rows += self.mean_
@@ -203,11 +231,12 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         matrix.flat[:: len(matrix) + 1] += noise
         return matrix
 
+    @where_the_rows_are
     def score_samples(self, X: Any) -> Vector:
         """Return each row's log density under probabilistic PCA (Tipping and Bishop, 1999)."""
         self._require_density()
         X = checked_features(self, X, reset=False)
-        centred = np.asarray(X - self.mean_.astype(np.float64))
+        centred = as_array(X - self.mean_.astype(np.float64))
         require_finite(centred)
         scores, variances = centred @ self.components_.T, self.explained_variance_
         cost = scores**2 @ (1 / variances) + np.log(2 * np.pi * variances).sum()
@@ -220,7 +249,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the mean of `score_samples`. `y` is ignored."""
-        return float(self.score_samples(X).mean())
+        return float(on_host(self.score_samples(X))[0].mean())
 
     def _require_density(self) -> None:
         require_fitted(self, "components_")
@@ -230,6 +259,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
                 "The fitted rows do not vary in some direction, so their covariance has no "
                 "inverse and they have no density. Keep fewer components."
             )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "components_")
 
     @property
     def _n_features_out(self) -> int:

@@ -9,13 +9,16 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from slopewise.blocks.block import Matrix, Vector
 from slopewise.errors import InputError
 from slopewise.estimators.base import FLAG, ConvergenceWarning, Rule, check_parameters, margins
+from slopewise.estimators.batches import remember
 from slopewise.estimators.inputs import (
     checked_features,
     checked_targets,
     checked_weights,
     require_aligned,
 )
+from slopewise.estimators.placement import dataset_of, on_host, where_the_rows_are
 from slopewise.fitting.dataset import Dataset
+from slopewise.fitting.factorise import GRAM_CONDITION
 from slopewise.fitting.solution import Solution
 
 
@@ -36,12 +39,18 @@ class Problem(NamedTuple):
         """The total weight, which turns a mean loss into the engine's sum."""
         return float(len(self.y) if self.weights is None else self.weights.sum())
 
+    def with_targets_on_host(self) -> "Problem":
+        """Return the same problem with `y` and `weights` where splitters and scorers want them."""
+        y, weights = on_host(self.y, self.weights)
+        return self._replace(y=y, weights=weights)
+
 
 class LinearRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """A model whose prediction is X `coef_`ᵀ + `intercept_`."""
 
     fit_intercept: bool
 
+    @where_the_rows_are
     def predict(self, X: Any) -> Matrix:
         """Predict the target of each row of X.
 
@@ -56,21 +65,35 @@ class LinearRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """
         return margins(self, X)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R² of the predictions for X."""
+        from sklearn.metrics import r2_score
+
+        y, predicted, weights = on_host(y, self.predict(X), sample_weight)
+        return float(r2_score(y, predicted, sample_weight=weights))
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.target_tags.multi_output = True
         return tags
 
-    def _problem(self, X: Any, y: Any, sample_weight: Any, rules: dict[str, Rule]) -> Problem:
+    def _problem(
+        self, X: Any, y: Any, sample_weight: Any, rules: dict[str, Rule], reset: bool = True
+    ) -> Problem:
         """Check the parameters against their rules, and the arguments against one another."""
         check_parameters(self, {"fit_intercept": FLAG, **rules})
         require_aligned(X, y=y, sample_weight=sample_weight)
-        X = checked_features(self, X, reset=True)
+        X = checked_features(self, X, reset=reset)
         y = checked_targets(self, y, X.shape[0])
         weights = checked_weights(sample_weight, len(y))
-        data = Dataset.of(X, y.reshape(len(y), -1), weights, bool(self.fit_intercept))
+        data = dataset_of(X, y[:, None] if y.ndim == 1 else y, weights, bool(self.fit_intercept))
         return Problem(X, y, weights, data)
+
+    def _remember(self, data: Dataset, solution: Solution) -> None:
+        """Keep what `partial_fit` needs to go on from a fit, unless moments would not do."""
+        is_sure = solution.factor is None or solution.factor.condition < GRAM_CONDITION
+        remember(self, data, solution.moments if is_sure else None)
 
     def _keep(self, problem: Problem, shifted: Matrix) -> None:
         """Set `coef_` and `intercept_` from a column of the dataset's coefficients per target."""

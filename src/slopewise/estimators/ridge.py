@@ -6,7 +6,8 @@ import numpy as np
 
 from slopewise.errors import InputError
 from slopewise.estimators.base import COUNT, FLAG, NONE, NOT_NEGATIVE, one_of, warn_of_aliases
-from slopewise.estimators.regressor import LinearRegressor, checked_alphas, warn_if_short
+from slopewise.estimators.batches import is_first, with_batch
+from slopewise.estimators.regressor import LinearRegressor, Problem, checked_alphas, warn_if_short
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.linear_path import linear_path
 from slopewise.fitting.penalty import Penalty
@@ -80,6 +81,27 @@ class Ridge(LinearRegressor):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model. The arguments are those of `LinearRegression.fit`."""
         problem = self._problem(X, y, sample_weight, RULES)
+        weakest = self._solve_all(problem)
+        self._remember(problem.data, weakest)
+        warn_if_short(weakest)
+        warn_of_aliases(self, problem.data, weakest)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Add a batch of rows, as `LinearRegression.partial_fit` does.
+
+        The penalty is applied once, to all the rows so far, so alpha may change between batches.
+        """
+        problem = self._problem(X, y, sample_weight, RULES, reset=is_first(self))
+        seen = with_batch(self, problem.data)
+        data = seen.dataset()
+        weakest, self._seen = self._solve_all(problem._replace(data=data)), seen
+        if seen.rows >= data.width:
+            warn_of_aliases(self, data, weakest)
+        return self
+
+    def _solve_all(self, problem: Problem) -> Solution:
+        """Set the fitted attributes, and return the fit under the weakest penalty."""
         data, alphas = problem.data, checked_alphas("alpha", self.alpha).tolist()
         if len(alphas) not in (1, problem.targets):
             raise InputError(
@@ -90,8 +112,6 @@ class Ridge(LinearRegressor):
             data = data.summarised()
         fits = {alpha: self._solve(data, alpha) for alpha in set(alphas)}
         weakest = fits[min(alphas)]
-        warn_if_short(weakest)
-        warn_of_aliases(self, data, weakest)
         coefficients = weakest.shortest(data.penalised)
         for target, alpha in enumerate(alphas):
             if fits[alpha] is not weakest:
@@ -99,7 +119,7 @@ class Ridge(LinearRegressor):
         self._keep(problem, coefficients)
         self.solver_ = weakest.route if self.solver == "auto" else self.solver
         self.n_iter_ = np.full(problem.targets, max(1, weakest.steps))
-        return self
+        return weakest
 
     def _solve(self, data: Dataset, alpha: float) -> Solution:
         if self.positive:

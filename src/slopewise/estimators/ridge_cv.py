@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from slopewise.blocks.block import Indices, Matrix, Vector
 from slopewise.errors import InputError, SlopewiseWarning
 from slopewise.estimators.base import FLAG, NONE, Rule, one_of
+from slopewise.estimators.placement import on_host
 from slopewise.estimators.regressor import LinearRegressor, Problem, checked_alphas, warn_if_short
 from slopewise.estimators.ridge import Ridge
 from slopewise.estimators.splits import routed, router, splits_of
@@ -95,6 +96,8 @@ class RidgeCV(LinearRegressor):
         go to the splitter and the scorer.
         """
         problem = self._problem(X, y, sample_weight, RULES)
+        if self.cv is not None or self.scoring is not None or self.store_cv_results:
+            problem = problem.with_targets_on_host()
         alphas = checked_alphas("alphas", self.alphas, ">" if self.cv is None else ">=")
         for_splitter, for_scorer = routed(self, problem.weights, params)
         self.__dict__.pop("cv_results_", None)
@@ -179,7 +182,7 @@ class RidgeCV(LinearRegressor):
         weights = None if problem.weights is None else problem.weights[fold.test]
         if scoring in FROM_SQUARES:
             return _from_squares(scoring, fold.mean_squared_errors(fits), y, weights)
-        X, scores = problem.X[fold.test], []
+        X, scores = on_host(problem.X[fold.test])[0], []
         metadata = {
             name: np.asarray(value)[fold.test]
             if np.shape(value)[:1] == problem.y.shape[:1]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.blocks.block import Block, Matrix
-from slopewise.sources.memory import Memory
+from slopewise.sources.resident import held
 from slopewise.sources.source import Rows
 
 
@@ -21,4 +21,4 @@ def fill(out: Matrix, X: Block, write: Callable[[Block, Matrix], bool]) -> bool:
     def failures(rows: Rows) -> int:
         return not write(rows.X, rows.y)
 
-    return not Memory([Rows(X, out)]).reduce(failures)
+    return not held([Rows(X, out)]).reduce(failures)

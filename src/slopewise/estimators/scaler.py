@@ -11,12 +11,13 @@ from sklearn.utils.validation import check_array
 
 from slopewise.blocks.block import Block, Matrix, Vector
 from slopewise.blocks.dense import Dense
+from slopewise.blocks.device import DeviceArray
 from slopewise.blocks.joined import Joined
 from slopewise.errors import InputError, NotFiniteError
 from slopewise.estimators.base import FLAG, check_parameters, require_fitted
 from slopewise.estimators.inputs import checked_features, checked_weights, require_aligned
+from slopewise.estimators.placement import dataset_of, where_the_rows_are
 from slopewise.estimators.rowwise import fill, float_type
-from slopewise.fitting.dataset import Dataset
 from slopewise.solvers.factor import EPS
 from slopewise.sources.source import Rows
 from slopewise.summaries.spread import Spread
@@ -90,20 +91,26 @@ class StandardScaler(
         callbacks = self._init_callback_context()
         callbacks.call_on_fit_task_begin(**task)
         weights = checked_weights(sample_weight, X.shape[0])
-        spread = _measure(X, weights)
+        spread, origin = _measure(X, weights)
+        if not first:
+            # Means are compared about the earlier one, as a large offset would round their gap.
+            before, shift = self._so_far(), origin
+            origin = np.where(before.weight > 0, self._origin, shift)
+            spread = before.merge(replace(spread, mean=spread.mean + (shift - origin)))
         counted = weights is None and (first or self.n_samples_seen_.dtype.kind == "i")
-        self._keep(
-            spread if first else self._so_far().merge(spread), np.int64 if counted else float
-        )
+        self._keep(spread, origin, np.int64 if counted else float)
         callbacks.call_on_fit_task_end(**task, reconstruction_attributes={})
         return self
 
-    def _keep(self, spread: Spread, count_type: Any) -> None:
+    def _keep(self, spread: Spread, origin: Vector, count_type: Any) -> None:
+        """Set the fitted attributes, from a spread whose means are measured from an origin."""
+        self._origin: Vector = origin + spread.mean
+        self._rounding: Vector = spread.mean - (self._origin - origin)
         weight, seen = spread.weight, spread.weight.astype(count_type)
         self.n_samples_seen_ = seen[0] if (weight == weight[0]).all() else seen
         # A column of nothing but NaN has no mean.
         weight = np.where(weight > 0, weight, np.nan)
-        mean, variance = np.where(weight > 0, spread.mean, np.nan), spread.scatter / weight
+        mean, variance = np.where(weight > 0, self._origin, np.nan), spread.scatter / weight
         self.mean_ = mean if self.with_mean or self.with_std else None
         self.var_ = self.scale_ = None
         if self.with_std:
@@ -113,9 +120,10 @@ class StandardScaler(
 
     def _so_far(self) -> Spread:
         zeros = np.zeros(self.n_features_in_)
-        mean, variance = (zeros if a is None else np.nan_to_num(a) for a in (self.mean_, self.var_))
-        return Spread(zeros + self.n_samples_seen_, mean, variance * self.n_samples_seen_)
+        variance = zeros if self.var_ is None else np.nan_to_num(self.var_)
+        return Spread(zeros + self.n_samples_seen_, self._rounding, variance * self.n_samples_seen_)
 
+    @where_the_rows_are
     def transform(self, X: Any, copy: bool | None = None) -> Any:
         """Return X standardised. `copy` overrides the parameter of that name."""
         require_fitted(self, "scale_")
@@ -134,10 +142,12 @@ class StandardScaler(
             raise _infinite()
         return out
 
+    @where_the_rows_are
     def inverse_transform(self, X: Any, copy: bool | None = None) -> Any:
         """Return standardised rows in their original units."""
         require_fitted(self, "scale_")
-        X = check_array(X, accept_sparse="csr", ensure_all_finite="allow-nan")
+        if not isinstance(X, DeviceArray):
+            X = check_array(X, accept_sparse="csr", ensure_all_finite="allow-nan")
         if X.shape[1] != self.n_features_in_:
             raise InputError(
                 f"X has {X.shape[1]} features, but StandardScaler is expecting "
@@ -155,6 +165,8 @@ class StandardScaler(
     def _output(self, values: Matrix, copy: bool | None) -> Matrix:
         """Return where to write a result: over the values, if that is allowed and possible."""
         copy = self.copy if copy is None else copy
+        if isinstance(values, DeviceArray):
+            return np.empty(values.shape, float_type(values), like=values)
         if not copy and values.dtype.kind == "f" and values.flags.writeable:
             return values
         return np.empty_like(values, float_type(values))
@@ -181,8 +193,9 @@ class StandardScaler(
         return tags
 
 
-def _measure(X: Any, weights: Vector | None) -> Spread:
-    data = Dataset.of(X, np.empty((X.shape[0], 0)), weights)
+def _measure(X: Any, weights: Vector | None) -> tuple[Spread, Vector]:
+    """Return the spread of the columns less a shift, and the shift."""
+    data = dataset_of(X, np.empty((X.shape[0], 0)), weights)
 
     def without_ones(rows: Rows) -> Spread:
         return Spread.of(rows.with_columns(cast(Joined, rows.X).right))
@@ -190,7 +203,7 @@ def _measure(X: Any, weights: Vector | None) -> Spread:
     spread = data.source.reduce(without_ones)
     if not np.isfinite(spread.scatter).all():
         raise _infinite()
-    return replace(spread, mean=spread.mean + data.shift[1:])
+    return spread, data.shift[1:]
 
 
 def _infinite() -> NotFiniteError:

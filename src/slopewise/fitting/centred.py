@@ -11,6 +11,7 @@ from slopewise.blocks.block import Block, Indices, Matrix, Vector
 from slopewise.blocks.dense import Dense
 from slopewise.blocks.joined import Joined, Ones
 from slopewise.blocks.sparse import Sparse
+from slopewise.errors import InputError
 from slopewise.fitting.dataset import Dataset, require_finite
 from slopewise.sources.memory import Memory
 from slopewise.sources.source import Rows
@@ -41,8 +42,8 @@ class Centred:
         matrices = [_matrix(rows.X, data.intercept) for rows in parts]
         stack = sparse.vstack if sparse.issparse(matrices[0]) else np.concatenate
         X = matrices[0] if len(parts) == 1 else stack(matrices)
-        y = np.concatenate([rows.y for rows in parts])
-        weights = np.concatenate([rows.each_weight for rows in parts])
+        y = np.asarray(np.concatenate([rows.y for rows in parts]))
+        weights = all_weights(parts)
         shares = weights / weights.sum()
         with np.errstate(over="ignore", invalid="ignore"):
             mean, target_mean = shares @ X, shares @ y
@@ -134,15 +135,25 @@ def with_intercepts(slopes: Matrix, mean: Vector, target_mean: Vector) -> Matrix
 
 def pieces(data: Dataset) -> list[Rows]:
     """Return all the rows, in as few pieces as can be had without a copy."""
+    if data.remote:
+        raise InputError(
+            "This fit needs all the rows in one place, as do folds and most fits with more columns "
+            "than rows. Pass X.compute(), or use Ridge, or RidgeCV with cv=None."
+        )
     source = data.source
     if isinstance(source, Memory) and not source.changes:
         return list(source.pieces)
     return source.reduce(lambda rows: [rows])
 
 
+def all_weights(parts: list[Rows]) -> Vector:
+    """Return a new array, on the host, of the weight of every row."""
+    return np.asarray(np.concatenate([rows.each_weight for rows in parts]))
+
+
 def _matrix(block: Block, intercept: bool) -> Any:
     """Return a block's columns after the intercept's, sparse if they are stored so."""
     if intercept and isinstance(block, Joined) and isinstance(block.left, Ones):
         return _matrix(block.right, False)
-    matrix = block.matrix if isinstance(block, Sparse) else block.dense()
+    matrix = block.matrix if isinstance(block, Sparse) else np.asarray(block.dense())
     return matrix[:, 1:] if intercept else matrix

@@ -163,7 +163,7 @@ Curvature = Whole | ByClass | Diagonal
 
 def _bends(plain: Likelihood, rows: Rows, coefficients: Matrix) -> Matrix:
     variances = plain.loss.score_variances(rows.X.times(coefficients))
-    return np.asarray(weighted(variances.T, rows.weights).T)
+    return weighted(variances.T, rows.weights).T
 
 
 def _diagonal(hessian: Matrix, plain: Likelihood) -> Matrix:

@@ -8,11 +8,13 @@ from scipy import sparse
 
 from slopewise.blocks.block import Block, Matrix, Vector
 from slopewise.blocks.dense import Dense, choose_shift
+from slopewise.blocks.device import DeviceArray, beside
 from slopewise.blocks.joined import with_intercept
 from slopewise.blocks.mapped import Mapped, Mapping
 from slopewise.blocks.sparse import Sparse, shift_full_columns
 from slopewise.errors import NotFiniteError
-from slopewise.sources.memory import Memory, cut
+from slopewise.sources.memory import cut
+from slopewise.sources.resident import held
 from slopewise.sources.source import Rows, Source
 from slopewise.summaries.moments import Moments
 
@@ -23,7 +25,8 @@ class Dataset:
 
     `shift` was subtracted from the columns, and `target_shift` from numeric targets. Solvers work
     in these shifted coordinates, where only the intercept differs from the columns' own units.
-    `known` holds the moments where they can be had without a pass.
+    `known` holds the moments where they can be had without a pass. `remote` rows are on a
+    cluster, and none may be fetched.
     """
 
     source: Source
@@ -31,6 +34,7 @@ class Dataset:
     shift: Vector
     target_shift: Vector | float = 0.0
     known: Moments | None = None
+    remote: bool = False
 
     @classmethod
     def of(
@@ -39,6 +43,9 @@ class Dataset:
         """Wrap an array, without copying it, or a sparse matrix. `y` is as in `Rows`."""
         shift, target_shift = np.zeros(X.shape[1]), np.zeros(1)
         blocks: list[tuple[Block, slice]]
+        like = X if type(X) is DeviceArray else None
+        if like is not None or isinstance(y, DeviceArray) or isinstance(weights, DeviceArray):
+            y, weights = beside(X, y), None if weights is None else beside(X, weights)
         if y.ndim == 2:
             target_shift = choose_shift(y, weights) if intercept else np.zeros(y.shape[1])
             y = Dense(y, target_shift).dense()
@@ -54,14 +61,14 @@ class Dataset:
             blocks = [(Dense(X, shift), slice(None))]
         pieces = [
             Rows(
-                with_intercept(block) if intercept else block,
+                with_intercept(block, like) if intercept else block,
                 y[part],
                 None if weights is None else weights[part],
             )
             for block, part in blocks
         ]
         shift = np.concatenate([np.zeros(int(intercept)), shift])
-        return cls(Memory(pieces), intercept, shift, target_shift)
+        return cls(held(pieces), intercept, shift, target_shift)
 
     @property
     def width(self) -> int:

@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.blocks.block import Indices, Matrix, Vector
+from slopewise.blocks.device import beside
 from slopewise.errors import InputError
-from slopewise.fitting.centred import pieces
+from slopewise.fitting.centred import all_weights, pieces
 from slopewise.fitting.dataset import Dataset
 from slopewise.sources.memory import Memory
+from slopewise.sources.resident import held
 from slopewise.sources.source import Rows, merge
 from slopewise.summaries.moments import Moments
 
@@ -73,7 +75,7 @@ class Folds:
 
     def __init__(self, data: Dataset, splits: Sequence[Split], summarise: bool) -> None:
         self._splits, self._summarise = splits, summarise
-        self._weights = np.concatenate([rows.each_weight for rows in pieces(data)])
+        self._weights = all_weights(pieces(data))
         self._parts: list[Moments] = []
         has_room = len(splits) * data.width**2 <= HELD_NUMBERS
         if summarise and has_room and _is_partition(splits, data.source.rows):
@@ -100,8 +102,11 @@ class Folds:
 
 def reweighted(data: Dataset, weights: Vector) -> Dataset:
     """Return the same rows under other weights, which leaves some out without a copy."""
-    parts = [replace(rows, weights=weights[at : at + len(rows)]) for at, rows in _placed(data)]
-    return replace(data, source=Memory(parts), known=None)
+    parts = [
+        replace(rows, weights=beside(rows.y, weights[at : at + len(rows)]))
+        for at, rows in _placed(data)
+    ]
+    return replace(data, source=held(parts), known=None)
 
 
 def side_by_side(coefficients: Matrix) -> Matrix:
@@ -112,7 +117,8 @@ def side_by_side(coefficients: Matrix) -> Matrix:
 def residuals(rows: Rows, B: Matrix) -> Matrix:
     """Return y − X β by row, fit and target, for fits set side by side."""
     fitted = rows.X.times(B).reshape(len(rows), -1, rows.y.shape[1])
-    return np.asarray(np.subtract(rows.y[:, None], fitted, out=fitted))
+    errors: Matrix = np.subtract(rows.y[:, None], fitted, out=fitted)
+    return errors
 
 
 def weighted_squares(rows: Rows, errors: Matrix) -> Matrix:
@@ -135,7 +141,7 @@ def _chosen(data: Dataset, positions: Indices) -> Memory:
         if len(own):
             is_run = (own[1:] - own[:-1] == 1).all()
             parts.append(rows.take(slice(own[0], own[-1] + 1) if is_run else own))
-    return Memory(parts)
+    return held(parts)
 
 
 def _copies(split: Split, rows: int) -> Vector:

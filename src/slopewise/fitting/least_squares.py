@@ -46,7 +46,8 @@ def least_squares(data: Dataset, l2: float = 0.0, tilt: Matrix | float = 0.0) ->
     elif error > ACCURACY:
         coefficients, error = _refine(data, factor, l2, tilt, _plain_residuals, ACCURACY)
         route = "cholesky, refined"
-    return Solution(coefficients, route, data.source.passes - before, error, factor=factor)
+    passes = data.source.passes - before
+    return Solution(coefficients, route, passes, error, factor=factor, moments=data.known)
 
 
 def residual_squares(data: Dataset, solution: Solution) -> Vector:
@@ -65,12 +66,8 @@ def residual_squares(data: Dataset, solution: Solution) -> Vector:
 
 def singular_values(factor: Factor, intercept: bool) -> Vector:
     """Return the singular values of the factorised columns, centred if there is an intercept."""
-    width = len(factor.scale)
-    rows = np.zeros((factor.rank, width))
-    rows[:, factor.kept] = factor.upper
-    rows[:, np.setdiff1d(np.arange(width), factor.kept)] = -factor.upper @ factor.null[factor.kept]
     first = int(intercept)
-    return np.linalg.svdvals((rows * factor.scale)[first:, first:])
+    return np.linalg.svdvals(factor.rows()[first:, first:])
 
 
 def _is_small(data: Dataset) -> bool:

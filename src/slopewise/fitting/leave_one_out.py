@@ -5,13 +5,14 @@ regularized least squares", 2007), and one spectrum gives both for every penalty
 """
 
 from collections.abc import Callable
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from slopewise.blocks.block import Matrix, Vector
+from slopewise.blocks.block import Indices, Matrix, Vector
 from slopewise.errors import InputError
-from slopewise.fitting.centred import Centred, pieces
+from slopewise.fitting.centred import Centred, all_weights, pieces
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.dual import KERNEL_CONDITION, RowSpectrum, can_rotate, rotated
 from slopewise.fitting.held_out import residuals, reweighted, side_by_side, weighted_squares
@@ -65,7 +66,7 @@ def _by_columns(data: Dataset, l2: Vector, keep_errors: bool, original: Dataset)
         served = spectrum.served
         fits.update(zip(served.tolist(), spectrum.solutions, strict=True))
         squares[served], alone, kept = _one_pass(data, spectrum, keep_errors)
-        for row in np.flatnonzero(alone):
+        for row in alone:
             error, square = _refitted(original, l2[served], int(row))
             squares[served] += square
             if kept is not None:
@@ -82,11 +83,11 @@ def _by_columns(data: Dataset, l2: Vector, keep_errors: bool, original: Dataset)
 
 def _one_pass(
     data: Dataset, spectrum: Spectrum, keep_errors: bool
-) -> tuple[Matrix, Vector, Matrix | None]:
+) -> tuple[Matrix, Indices, Matrix | None]:
     """Return Σ w e², which rows it omits for their leverage, and each e if they are wanted."""
     B = np.hstack([fit.coefficients for fit in spectrum.solutions])
 
-    def summarise(rows: Rows) -> tuple[Matrix, list[Vector], list[Matrix]]:
+    def summarise(rows: Rows) -> tuple[Matrix, list[tuple[int, Indices]], list[Matrix]]:
         scores = rows.X.times(spectrum.basis)
         slack = np.square(scores, out=scores) @ -spectrum.shrinkage
         if rows.weights is not None:
@@ -97,15 +98,18 @@ def _one_pass(
         slack[alone] = np.inf
         errors = residuals(rows, B)
         errors /= slack[..., None]
-        return weighted_squares(rows, errors), [alone], [errors] if keep_errors else []
+        omitted = len(rows), np.flatnonzero(alone)
+        return weighted_squares(rows, errors), [omitted], [errors] if keep_errors else []
 
-    squares, alone, errors = data.source.reduce(summarise)
+    squares, omitted, errors = data.source.reduce(summarise)
+    starts = accumulate((length for length, _ in omitted), initial=0)
+    alone = [start + rows for start, (_, rows) in zip(starts, omitted, strict=False)]
     return squares, np.concatenate(alone), np.concatenate(errors) if errors else None
 
 
 def _refitted(data: Dataset, l2: Vector, row: int) -> tuple[Matrix, Matrix]:
     """Return one row's e and w e², from fits that really leave it out."""
-    weights = np.concatenate([rows.each_weight for rows in pieces(data)])
+    weights = all_weights(pieces(data))
     weight, weights[row] = weights[row], 0.0
     fits = ridge_path(reweighted(data, weights), l2)
     error = _all_residuals(data, np.stack([fit.coefficients for fit in fits]))[row]
@@ -130,7 +134,7 @@ def _by_rows(data: Dataset, l2: Vector) -> LeftOut:
     coefficients = Z.with_intercepts(slopes)
     if len(Z.y) < data.source.rows:
         # A row of weight zero is left out of every fit already.
-        weighed = np.concatenate([rows.each_weight > 0 for rows in pieces(data)])
+        weighed = all_weights(pieces(data)) > 0
         every = _all_residuals(data, coefficients)
         every[weighed], errors = errors, every
     return LeftOut(lambda k: coefficients[k], squares, errors)

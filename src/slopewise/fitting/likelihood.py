@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from slopewise.losses.logistic import LogLoss
 from slopewise.solvers.newton import Point
 from slopewise.solvers.shrinkage import Shrinkage
 from slopewise.sources.memory import Memory
+from slopewise.sources.resident import held
 from slopewise.sources.source import Rows
 
 # How near the optimum to stop, in log odds per typical value of a column. Where a pass takes
@@ -32,6 +34,8 @@ SCALE_ROWS = 500
 SAMPLE_ROWS = 4_000
 SAMPLE_ROWS_PER_COEFFICIENT = 9
 STRIDES = (13, 11, 7, 5)
+# A sample is held in memory, so that of a table which is not has at most about this many numbers.
+SAMPLE_NUMBERS = 4_000_000
 
 # A class with no rows would send its intercept to minus infinity. A ridge on the intercepts, of
 # this share of the weight, stops it at a probability near 1e-8 and moves nothing else by more.
@@ -63,16 +67,23 @@ class Likelihood:
     @cached_property
     def stride(self) -> int | None:
         """The widest stride that leaves a useful sample, if any does."""
+        if self.data.remote:
+            return None
         coefficients = self.data.width * self.loss.outputs
         needed = max(SAMPLE_ROWS, SAMPLE_ROWS_PER_COEFFICIENT * coefficients)
-        return next((step for step in STRIDES if self.data.source.rows >= step * needed), None)
+        rows, stored = self.data.source.rows, self.data.source.stored
+        is_held = isinstance(self.data.source, Memory)
+        widest = 0 if is_held else int(rows / max(needed, SAMPLE_NUMBERS / (stored + 3)))
+        widest = 0 if isinstance(self.data.source, Memory) else widest
+        primes = (n for n in range(widest, STRIDES[0], -1) if all(n % k for k in range(2, n)))
+        return next((step for step in chain(primes, STRIDES) if rows >= step * needed), None)
 
     @cached_property
     def sample(self) -> "Likelihood":
         """The loss of one row in every `stride`."""
         sample = self.data.sample(self.stride or 1)
         # Blocks that are kept are gathered and widened once, however the table is laid out.
-        return self.on(replace(sample, source=Memory(sample.source.reduce(lambda rows: [rows]))))
+        return self.on(replace(sample, source=held(sample.source.reduce(lambda rows: [rows]))))
 
     @property
     def tolerance(self) -> float:
@@ -138,7 +149,7 @@ class Likelihood:
 def compact(data: Dataset) -> Dataset:
     """Return a small dense table as one plain block, as its passes are mostly calls."""
     source = data.source
-    if source.rows * data.width > COMPACT_TABLE or source.stored < data.width - 1:
+    if data.remote or source.rows * data.width > COMPACT_TABLE or source.stored < data.width - 1:
         return data
     parts = source.reduce(lambda rows: [(rows.X.dense(), rows.y, rows.weights)])
     blocks, codes, weights = zip(*parts, strict=True)

@@ -150,8 +150,8 @@ def _solutions(
     errors = (EPS / np.maximum(reached.pivots.min(axis=1), TRUSTED_PIVOT) ** 2).tolist()
     steps = reached.steps.max(axis=1).tolist()
     return [
-        Solution(coefficients[k], route, passes[k], errors[k], True, steps[k], gap=gaps[k])
-        for k in range(len(l1))
+        Solution(each, route, passes[k], errors[k], True, steps[k], gap=gaps[k], moments=data.known)
+        for k, each in enumerate(coefficients)
     ]
 
 

@@ -81,7 +81,8 @@ def independent_basis(data: Dataset, factor: Factor) -> tuple[Dataset, Mapping]:
     whitener = factor.whitener()
     whitener /= whitener[factor.kept[0], 0]
     source = data.source.transform(lambda rows: rows.with_columns(Dense(rows.X.times(whitener))))
-    return Dataset(source, data.intercept, np.zeros(factor.rank)), Mapping(whitener)
+    rotated = Dataset(source, data.intercept, np.zeros(factor.rank), remote=data.remote)
+    return rotated, Mapping(whitener)
 
 
 def _independent_in_sample(data: Dataset) -> Factor | None:

@@ -11,8 +11,10 @@ from slopewise.errors import InputError
 from slopewise.fitting.centred import Centred
 from slopewise.fitting.dataset import Dataset, require_finite
 from slopewise.fitting.factorise import factorise, factorise_rows
+from slopewise.fitting.ridge import is_wide
 from slopewise.sources.source import Rows
 from slopewise.sources.threads import own_threads
+from slopewise.summaries.moments import Moments
 from slopewise.summaries.triangle import Triangle
 
 # An eigenvalue of a Gram matrix has nine sure digits down to this share of the largest.
@@ -40,12 +42,14 @@ class Components:
     An axis is signed so that its largest loading is positive, or the first of them if they tie.
     Variances divide by one less than the number of rows. `total` is the variance along all axes,
     kept or not, and `mean` is in the columns' own units. None has an entry for the intercept.
+    `moments` are the rows', where the route came by them.
     """
 
     axes: Matrix
     variances: Vector
     total: float
     mean: Vector
+    moments: Moments | None = None
 
     @property
     def shares(self) -> Vector:
@@ -67,7 +71,7 @@ def principal_components(data: Dataset, count: int | None = None) -> Components:
     count = most if count is None else min(count, most)
     if data.known is None and _iterating_is_cheaper(data, count):
         return _by_lanczos(data, count)
-    if data.known is None and columns > rows:
+    if columns > rows and is_wide(data):
         return _by_dual(data, count)
     return _by_moments(data, count)
 
@@ -111,13 +115,8 @@ def _centred_triangle(data: Dataset) -> Matrix:
     factor = factorise(data)
     if factor.route != "qr" and factor.condition > SURE_CONDITION:
         factor = factorise_rows(data)
-    rows = np.empty((factor.rank, data.width))
-    rows[:, factor.kept] = factor.upper
-    left_out = np.setdiff1d(np.arange(data.width), factor.kept)
-    rows[:, left_out] = -factor.upper @ factor.null[factor.kept]
     # The first row is the part of each column that the intercept explains.
-    triangle: Matrix = (rows * factor.scale)[1:, 1:]
-    return triangle
+    return factor.rows()[1:, 1:]
 
 
 def _by_dual(data: Dataset, count: int) -> Components:
@@ -229,13 +228,15 @@ def _components(
         squares = np.concatenate([squares, np.zeros(count - len(axes))])
         axes = np.concatenate([axes, _orthogonal_to(axes, count - len(axes))])
     axes, divisor = _signed(axes), weight * (rows - 1) / rows
-    return Components(axes, squares / divisor, float(total / divisor), data.shift[1:] + mean)
+    mean = data.shift[1:] + mean
+    return Components(axes, squares / divisor, float(total / divisor), mean, data.known)
 
 
 def _signed(axes: Matrix) -> Matrix:
     size = np.abs(axes)
     largest = (size >= (1 - TIED) * size.max(axis=1, keepdims=True, initial=0.0)).argmax(axis=1)
-    return np.multiply(axes, np.sign(axes[np.arange(len(axes)), largest])[:, None], out=size)
+    signs = np.sign(axes[np.arange(len(axes)), largest])
+    return np.asarray(np.multiply(axes, signs[:, None], out=size))
 
 
 def _orthogonal_to(axes: Matrix, count: int) -> Matrix:

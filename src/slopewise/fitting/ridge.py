@@ -26,8 +26,10 @@ SPARSE_SHARE = 0.25
 
 
 def is_wide(data: Dataset) -> bool:
-    """Say whether the columns outnumber the rows, and their moments are not already known."""
-    return data.known is None and data.source.rows < data.width
+    """Say whether the columns outnumber the rows, and their moments are not the better route."""
+    if data.known or (data.remote and data.width <= LARGEST_SQUARE):
+        return False
+    return data.source.rows < data.width
 
 
 def is_vast(data: Dataset) -> bool:

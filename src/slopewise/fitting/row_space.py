@@ -5,6 +5,7 @@ form, so the same fit can be made on no more columns than there are rows.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from slopewise.fitting.dataset import Dataset, require_finite
 from slopewise.fitting.solution import Solution
 from slopewise.solvers.cholesky import cholesky
 from slopewise.sources.memory import Memory
+from slopewise.sources.source import Rows
 
 # Beyond this many rows, the products between them cost more than a search on all the columns.
 MOST_ROWS = 3_000
@@ -48,10 +50,10 @@ class RowSpace(NamedTuple):
 def row_space(data: Dataset) -> RowSpace | None:
     """Return the reduction, if the design is dense and wide enough to gain by it."""
     count, first = data.source.rows, int(data.intercept)
-    if count > min(MOST_ROWS, data.width / 2) or data.source.stored < data.width - 1:
+    if data.remote or count > min(MOST_ROWS, data.width / 2) or data.source.stored < data.width - 1:
         return None
-    pieces = data.source.reduce(lambda rows: [rows])
-    blocks = [piece.X.dense()[:, first:] for piece in pieces]
+    pieces = [_on_host(piece) for piece in data.source.reduce(lambda rows: [rows])]
+    blocks = [np.asarray(piece.X.dense())[:, first:] for piece in pieces]
     reduced, back = _coordinates(blocks[0] if len(blocks) == 1 else np.concatenate(blocks))
     parts = map(Dense, np.split(reduced, np.cumsum([len(piece) for piece in pieces])[:-1]))
     source = Memory(
@@ -64,6 +66,11 @@ def row_space(data: Dataset) -> RowSpace | None:
         Dataset(source, data.intercept, np.zeros(first + reduced.shape[1])),
         lambda theta: np.concatenate([theta[:first], back(theta[first:])]),
     )
+
+
+def _on_host(rows: Rows) -> Rows:
+    weights = None if rows.weights is None else np.asarray(rows.weights)
+    return replace(rows, y=np.asarray(rows.y), weights=weights)
 
 
 def _coordinates(X: Matrix) -> tuple[Matrix, Callable[[Matrix], Matrix]]:

@@ -84,8 +84,8 @@ def _separates(data: Dataset, loss: LogLoss, direction: Matrix) -> bool:
 
 def _harmed(rows: Rows, loss: LogLoss, direction: Matrix) -> Matrix:
     """Return which contests a direction harms, laid out as the loss's `leads`."""
-    leads = loss.leads(rows.X.times(direction), rows.y)
-    harmed: Matrix = (leads < 0) & (rows.each_weight > 0)
+    leads = np.asarray(loss.leads(rows.X.times(direction), rows.y))
+    harmed: Matrix = (leads < 0) & np.asarray(rows.each_weight > 0)
     behind = np.flatnonzero(harmed.any(axis=0))
     if len(behind):
         terms = _terms(rows.X.take(behind), direction)
@@ -98,5 +98,4 @@ def _terms(X: Block, direction: Matrix) -> Vector:
     # Under random signs terms do not cancel, and no matrix as wide as the design is needed.
     signs = np.random.default_rng(0).uniform(-1.0, 1.0, (len(direction), PROBES))
     sizes = np.abs(direction).max(axis=1, keepdims=True)
-    terms: Vector = np.abs(X.times(signs * sizes)).max(axis=1)
-    return terms
+    return np.asarray(np.abs(X.times(signs * sizes)).max(axis=1))

@@ -6,6 +6,7 @@ import numpy as np
 
 from slopewise.blocks.block import Indices, Matrix, Vector
 from slopewise.solvers.factor import Factor
+from slopewise.summaries.moments import Moments
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,8 @@ class Solution:
     estimates their error in scaled units. `factor` is that of the design, where one was needed;
     columns that it left out have a coefficient of zero. `separation` is a direction in which the
     coefficients of a logistic fit could improve for ever. `gap` is the duality gap of each output
-    of an L1 fit, and `singular` holds the design's singular values where a route came by them.
+    of an L1 fit, and `singular` holds the design's singular values where a route came by them,
+    as `moments` does the rows' moments.
     """
 
     coefficients: Matrix
@@ -29,6 +31,7 @@ class Solution:
     separation: Matrix | None = None
     gap: Vector | None = None
     singular: Vector | None = None
+    moments: Moments | None = None
 
     @property
     def kept(self) -> Indices:

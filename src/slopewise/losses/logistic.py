@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import expit, log_expit
 
 from slopewise.blocks.block import Block, Indices, Matrix, Vector
+from slopewise.losses.own_class import own_class
 
 # Just below where exp overflows. Beyond it the loss is a straight line, to the last bit.
 LARGEST_EXPONENT = 700.0
@@ -44,11 +45,13 @@ class Binomial(_Pointwise):
 
     def log_probabilities(self, margins: Matrix) -> Matrix:
         """Return the log probability of every class."""
-        return np.asarray(log_expit(margins * np.array([-1.0, 1.0])))
+        logs: Matrix = log_expit(margins * np.array([-1.0, 1.0]))
+        return logs
 
     def probabilities(self, margins: Matrix) -> Matrix:
         """Return the probability of every class."""
-        return np.asarray(expit(margins * np.array([-1.0, 1.0])))
+        probabilities: Matrix = expit(margins * np.array([-1.0, 1.0]))
+        return probabilities
 
     def margins_of(self, shares: Vector) -> Vector:
         """Return the margins at which the classes have probabilities in these proportions."""
@@ -145,7 +148,8 @@ class Multinomial(_Pointwise):
         return scores.T
 
     def probabilities(self, margins: Matrix) -> Matrix:
-        return np.asarray(np.exp(self.log_probabilities(margins)))
+        probabilities: Matrix = np.exp(self.log_probabilities(margins))
+        return probabilities
 
     def margins_of(self, shares: Vector) -> Vector:
         scores = np.log(shares)
@@ -155,16 +159,15 @@ class Multinomial(_Pointwise):
     def pointwise(self, margins: Matrix, y: Indices) -> tuple[Matrix, Matrix]:
         # With a row for each class, sums over the classes run along whole rows at a time.
         scores = self.coding @ margins.mT
-        flat, own = scores.reshape(*scores.shape[:-2], -1), np.arange(len(y))
-        own += y.astype(np.intp, copy=False) * len(y)
+        own = own_class(scores, y)
         scores -= scores.max(axis=-2, keepdims=True)
-        behind = flat.take(own, axis=-1)
+        behind = own.get()
         np.exp(scores, out=scores)
-        mine = flat.take(own, axis=-1)
+        mine = own.get()
         # Summing the rivals' shares keeps 1 − p, and the loss, exact where p is nearly 1.
-        flat[..., own] = 0.0
+        own.set(0.0)
         rivals = scores.sum(axis=-2)
-        flat[..., own] = -rivals
+        own.set(-rivals)
         scores *= 1 / (mine + rivals)[..., None, :]
         return np.log1p(mine - 1 + rivals) - behind, (self.coding.T @ scores).mT
 
@@ -201,10 +204,10 @@ class Multinomial(_Pointwise):
         return lead
 
     def leads(self, margins: Matrix, y: Indices) -> Matrix:
-        own = y, np.arange(len(y))
-        scores = self.coding @ margins.T
-        leads: Matrix = scores[own] - scores
-        leads[own] = np.inf
+        leads: Matrix = self.coding @ margins.T
+        own = own_class(leads, y)
+        np.subtract(own.get(), leads, out=leads)
+        own.set(np.inf)
         return leads
 
     def leverage(self, X: Block, margins: Matrix, inverse: Matrix) -> tuple[Vector, Matrix]:

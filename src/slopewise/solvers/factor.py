@@ -53,6 +53,14 @@ class Factor:
         clean: Matrix = np.where(np.abs(self.null) > NEGLIGIBLE_SHARE, self.null, 0.0)
         return clean / self.scale[:, None]
 
+    def rows(self) -> Matrix:
+        """Return R over all the columns, left out or not, in their own units."""
+        rows = np.empty((self.rank, len(self.scale)))
+        rows[:, self.kept] = self.upper
+        left_out = np.setdiff1d(np.arange(len(self.scale)), self.kept)
+        rows[:, left_out] = -self.upper @ self.null[self.kept]
+        return rows * self.scale
+
     def solve(self, right: Matrix) -> Matrix:
         """Return B with XᵀWX B = `right`, and zeros for the columns left out."""
         scale = self.scale[:, None]

@@ -53,7 +53,7 @@ class Rows:
     @property
     def each_weight(self) -> Vector:
         """The weights, which are ones where none were given."""
-        return np.ones(len(self)) if self.weights is None else self.weights
+        return np.ones(len(self), like=self.y) if self.weights is None else self.weights
 
 
 class Source(Protocol):

@@ -28,7 +28,7 @@ class Spread:
         if isinstance(rows.X, Sparse):
             return _of_sparse(rows.X.matrix, rows.each_weight)
         X, weights = rows.X.dense(), rows.each_weight
-        weight, total = weights.sum(), weights @ X
+        weight, total = weights.sum(), np.asarray(weights @ X)
         squares = rows.X.squares(rows.weights)
         mean = total / (weight or 1.0)
         scatter = squares - total * mean
@@ -46,14 +46,15 @@ class Spread:
 def _of_centred(X: Matrix, weights: Vector) -> Spread:
     missing = np.isnan(X)
     weight = np.where(missing.any(axis=0), weights @ ~missing, weights.sum())
+    weight = np.asarray(weight)
     mean, centred = np.zeros(X.shape[1]), np.where(missing, 0.0, X)
     # The second round removes the rounding error of the first, so a constant leaves zeros.
     for _ in range(2):
-        step = _divide(weights @ centred, weight)
+        step = _divide(np.asarray(weights @ centred), weight)
         mean += step
         centred -= step
         centred[missing] = 0.0
-    return Spread(weight, mean, weights @ np.square(centred, out=centred))
+    return Spread(weight, mean, np.asarray(weights @ np.square(centred, out=centred)))
 
 
 def _of_sparse(X: csr_array, weights: Vector) -> Spread:

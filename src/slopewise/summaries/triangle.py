@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import qr
 
 from slopewise.blocks.block import Matrix, weighted
+from slopewise.blocks.device import DeviceArray
 from slopewise.sources.source import Rows
 
 
@@ -24,6 +25,8 @@ class Triangle:
     @classmethod
     def reducing(cls, matrix: Matrix) -> "Triangle":
         """Return the triangle with the same cross-products as a matrix."""
+        if isinstance(matrix, DeviceArray):
+            return cls(matrix.device.get(matrix.device.xp.linalg.qr(matrix.array)[1]))
         return cls(qr(matrix, mode="raw", check_finite=False)[1])
 
     def merge(self, other: "Triangle") -> "Triangle":
