@@ -7,6 +7,7 @@ import numpy as np
 from slopewise.blocks.block import Block, Indices, Matrix, Vector
 from slopewise.blocks.categorical import Categorical
 from slopewise.blocks.dense import Dense
+from slopewise.sources.memory import BLOCK_NUMBERS, evenly
 
 # A centred sum of squares below this share of the plain one is taken for rounding.
 ROUNDING = 1e-13
@@ -143,11 +144,12 @@ class Recentred(NamedTuple):
     def of(cls, X: Matrix, first: Indices, second: Indices, means: Matrix) -> "Recentred":
         """Summarise the pairs that `Pairs.doubtful` returned."""
         sums, products = np.zeros((3, 2, len(first))), np.zeros(len(first))
-        for k, pair in enumerate(zip(first, second, strict=True)):
-            both = X[:, pair]
-            both = both[~np.isnan(both).any(axis=1)] - means[:, k]
-            sums[0, :, k], sums[1, :, k] = len(both), both.sum(axis=0)
-            sums[2, :, k], products[k] = (both**2).sum(axis=0), both[:, 0] @ both[:, 1]
+        for part in evenly(len(first), len(first) * len(X) // BLOCK_NUMBERS + 1):
+            both = X.T[np.array([first[part], second[part]])] - means[:, part, None]
+            gaps = np.isnan(both).any(axis=0)
+            both[:, gaps] = 0.0
+            sums[0, :, part], sums[1, :, part] = (~gaps).sum(axis=1), both.sum(axis=2)
+            sums[2, :, part], products[part] = np.vecdot(both, both), np.vecdot(*both)
         return cls(Within(*sums), products)
 
     def pearson(self) -> Vector:

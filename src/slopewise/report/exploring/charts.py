@@ -22,8 +22,8 @@ from slopewise.tables.wording import listed, shown
 MOST_BARS, MOST_LEVELS, MOST_COMPONENTS = 12, 8, 20
 ROUND = 1, 2, 5, 10
 
-# How many dots fit across the scatter, and up it.
-PLACES = 80, 45
+# The dots across the scatter and up it. With more than its cells, rare classes would gain places.
+PLACES = 60, 34
 
 # Matplotlib's own sums overflow beyond this.
 LARGEST_DRAWN = 1e300
@@ -38,10 +38,6 @@ def _bars(
     def draw(ax: Axes) -> None:
         style.dress(ax, axis)
         bars(ax, names[:MOST_BARS], lengths[:MOST_BARS], texts[:MOST_BARS])
-        if axis.startswith("share"):
-            ax.xaxis.set_major_formatter(style.Percent())
-        # The room for the texts lies beyond 1, which no share or correlation reaches.
-        ax.set_xticks([tick for tick in ax.get_xticks() if tick <= min(ax.get_xlim()[1], 1.001)])
 
     return Chart(title, caption, draw) if names else None
 
@@ -181,9 +177,6 @@ def distribution(result: Overview, column: Profile) -> Chart | None:
         ax.set_xlim(0, 1.04 * (ends.max() or 1))
         ax.grid(False, axis="y")
         style.legend(ax, parts, names)
-        # Long labels leave the axes narrow, so the legend runs on above them.
-        if legend := ax.get_legend():
-            legend.set(loc="lower right", bbox_to_anchor=(1, 1))
 
     return Chart(column.name, caption, draw)
 
