@@ -63,6 +63,14 @@ def test_nothing_overflows_and_no_labels_overlap(reports, visit, name, width):
     assert page.evaluate(OVERLAPPING) == []
 
 
+def test_long_numbers_and_many_classes_do_not_crowd_their_axes(visit, tmp_path):
+    frame = houses(600)
+    frame["size"] += 1.7e12
+    frame["band"] = [f"price band {k}" for k in frame["price"].rank().astype(int) // 61]
+    sw.fit(frame, "band", features="size").report(tmp_path / "report.html")
+    assert visit(tmp_path / "report.html").evaluate(OVERLAPPING) == []
+
+
 def test_labels_appear_as_typed_in_tables_and_plots(reports, visit):
     page = visit(reports["odd"])
     cells = page.locator("#coefficients td.words").all_text_contents()

@@ -134,7 +134,7 @@ def report_html(result: Result, pictures: Pictures) -> str:
     shown, bare = easel.beside(result.findings)
     cover = easel.panels([columns.importance], *WIDE) or easel.panels([search.scores], *WIDE)
     effects = easel.panels([columns.effects], *WIDE)
-    quality = easel.panels([*QUALITY, *[errors.leverage] * (not result.classes)])
+    quality = easel.panels([*QUALITY, *[errors.leverage] * (result.task != "multinomial")])
     # Two components tell the whole story only of a model that has no more, or was fitted on them.
     is_flat = result.pca or len({each.term for each in result.coefficients}) == 3
     method = easel.panels([*METHOD, *[classes.decision_boundary] * bool(is_flat)])
@@ -156,6 +156,7 @@ def report_html(result: Result, pictures: Pictures) -> str:
         bare=bare,
         effects=effects,
         quality=quality,
+        curves=len(pictures.curves),
         method=method,
         method_text=method_text(result),
         shapes=easel.shapes(),

@@ -1,6 +1,7 @@
 """Plots of how well classes are told apart, and of what the threshold changes."""
 
 from collections.abc import Callable, Sequence
+from string import ascii_uppercase
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,6 +9,7 @@ from matplotlib.lines import Line2D
 
 from slopewise.blocks.block import Vector
 from slopewise.metrics.scores import ratio
+from slopewise.report import text
 from slopewise.report.digits import short
 from slopewise.report.plots import style
 from slopewise.report.plots.chart import Chart
@@ -19,6 +21,8 @@ from slopewise.tables.column import spell
 
 # A confusion matrix with more classes shows the commonest.
 MOST_CONFUSED = 8
+# So many characters fit across it. Classes with longer names go by a letter.
+CONFUSION_CELLS = 48
 
 # Points along each side of the mesh on which a boundary is found.
 MESH = 120
@@ -84,13 +88,25 @@ def confusion(result: Result, pictures: Pictures) -> Chart | None:
         dress(ax, "predicted", "actual")
         cells = np.array(counts)[np.ix_(shown, shown)]
         names = [spell(result.classes[k]) for k in shown]
-        texts = [[short(count, 2) for count in row] for row in cells]
-        grid(ax, names, names, np.nan_to_num(ratio(cells, cases[shown, None])), texts)
+        heads = names
+        if max(map(text.cells, names)) * (len(names) + 1) > CONFUSION_CELLS:
+            heads = list(ascii_uppercase[: len(names)])
+            names = [f"{label(name, 23)}  {head}" for name, head in zip(names, heads, strict=True)]
+        texts = [[_count(count, len(names)) for count in row] for row in cells]
+        grid(ax, names, heads, np.nan_to_num(ratio(cells, cases[shown, None])), texts)
 
     caption = "Right answers lie on the diagonal. Shading is the share of each actual class."
     if len(shown) < len(cases):
         caption += f" These are the {len(shown)} commonest classes."
     return Chart("Right and wrong answers", caption, draw)
+
+
+def _count(count: float, across: int) -> str:
+    """Write a count in full if so many fit side by side, and otherwise in thousands or millions."""
+    whole = short(count, 2)
+    if count < 1e3 or (len(whole) + 1) * (across + 2) <= CONFUSION_CELLS:
+        return whole
+    return f"{short(count / 1e3, 2)}k" if count < 1e6 else f"{short(count / 1e6, 2)}M"
 
 
 def thresholds(result: Result, pictures: Pictures) -> Chart | None:

@@ -95,7 +95,7 @@ def grid(
             colour = "white" if abs(shades[i, j]) > 0.65 else INK
             ax.text(j, i, text, ha="center", va="center", color=colour, fontsize=size)
     name_rows(ax, rows)
-    names = [label(name, max(36 // len(columns), 3)) for name in columns]
+    names = [label(name, max(48 // (len(columns) + 1), 3)) for name in columns]
     ax.set_xticks(range(len(columns)), names, parse_math=False, color=INK)
     ax.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5))
     ax.grid(False)

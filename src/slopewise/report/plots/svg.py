@@ -5,17 +5,19 @@ import re
 import warnings
 from collections.abc import Callable
 from html import escape
+from math import ceil
 from typing import Any
 
 from matplotlib import rcParams, rcParamsDefault
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
-from matplotlib.ticker import FixedFormatter, FuncFormatter
+from matplotlib.ticker import FixedFormatter, FixedLocator, FuncFormatter
 
-from slopewise.report.plots.style import FONT_SIZE, legend_height, styled
+from slopewise.report.plots.style import FONT_SIZE, Plain, legend_height, styled
 from slopewise.report.text import cells
 
 # In points, which are about pixels on a telephone.
@@ -61,11 +63,7 @@ def _defaults() -> dict[str, Any]:
 
 def _arrange(figure: Figure, ax: Axes, width: float, height: float) -> float:
     """Leave room for the labels without drawing them, and return the height."""
-    formatter, (low, high) = ax.yaxis.get_major_formatter(), sorted(ax.get_ylim())
-    ticks = list(ax.yaxis.get_majorticklocs())
-    labels = [
-        s for y, s in zip(ticks, formatter.format_ticks(ticks), strict=True) if low <= y <= high
-    ]
+    formatter, labels = ax.yaxis.get_major_formatter(), list(_ticks(ax.yaxis).values())
     left = (
         8
         + max(map(_width, sorted(labels, key=cells)[-MEASURED:]), default=0)
@@ -81,6 +79,7 @@ def _arrange(figure: Figure, ax: Axes, width: float, height: float) -> float:
         height = max(height if is_grid else min(height, most), least)
     height = round(height)
     inner = width - left - right, height - bottom - top
+    _thin(ax.xaxis, inner[0])
     figure.set_size_inches(width / 72, height / 72)
     ax.set_position((left / width, bottom / height, inner[0] / width, inner[1] / height))
     # A long label is centred on the figure, as the axes may be much narrower.
@@ -89,6 +88,22 @@ def _arrange(figure: Figure, ax: Axes, width: float, height: float) -> float:
     ax.xaxis.set_label_coords(centre, -(LINE * ticked + 7) / inner[1])
     ax.yaxis.set_label_coords(-(left - LINE + 2) / inner[0], 0.5)
     return height
+
+
+def _ticks(axis: Axis) -> dict[float, str]:
+    """Return the place and the label of each tick that is in view."""
+    places, (low, high) = list(axis.get_majorticklocs()), sorted(axis.get_view_interval())
+    labels = axis.get_major_formatter().format_ticks(places)
+    return {at: text for at, text in zip(places, labels, strict=True) if low <= at <= high}
+
+
+def _thin(axis: Axis, room: float) -> None:
+    """Drop ticks of numbers so long that they would run into each other."""
+    ticks = _ticks(axis)
+    if ticks and isinstance(axis.get_major_formatter(), Plain):
+        needed = len(ticks) * (_width(max(ticks.values(), key=len)) + 4)
+        if needed > room:
+            axis.set_major_locator(FixedLocator(list(ticks)[:: ceil(needed / room)]))
 
 
 def _width(text: str) -> float:
