@@ -23,9 +23,11 @@ CHANCE = 0.01
 NOTABLE_GAIN, COSTLY_GAIN = 0.025, 0.05
 LOG_LOSS_WORTH = 2.5
 
+# Four pieces follow most real curves.
 PIECES = 4
 # A log is tried for a column whose greatest value is this many times its least.
 LOG_RANGE = 10
+# Products are tried among this many columns, as their number grows with its square.
 MULTIPLIED = 6
 MOST_IN_FIX = 3
 FEWEST_SPARE_ROWS = 15

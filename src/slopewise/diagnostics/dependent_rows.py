@@ -45,9 +45,10 @@ def dependent_rows(evidence: Evidence) -> Iterator[Finding]:
     if Role.CLUSTER in evidence.roles or evidence.is_exact:
         return
     copies = _copies(evidence)
-    found = [copies] if copies and copies.severity == "warning" else []
-    found = found or [*filter(None, [_entities(evidence) or _neighbours(evidence), copies])]
-    yield from found[:1]
+    if copies and copies.severity == "warning":
+        yield copies
+    elif found := _entities(evidence) or _neighbours(evidence) or copies:
+        yield found
 
 
 def _copies(evidence: Evidence) -> Finding | None:

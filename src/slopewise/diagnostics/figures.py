@@ -18,7 +18,7 @@ def figures(evidence: Evidence) -> Diagnostics:
     defined = len(pulls) and not evidence.is_exact
     plain = not (result.classes or evidence.shrunk or evidence.is_exact) and result.solver.converged
     terms = round(evidence.spent)
-    tested = plain and residuals.can_refit and len(residuals) > terms + 2 > 3
+    tested = plain and len(residuals) > terms + 2 > 3 and residuals.can_refit
     return Diagnostics(
         vif=inflation.factors if inflation else {},
         max_leverage=finite(evidence.extremes.most_leverage),

@@ -37,7 +37,9 @@ def identifier(evidence: Evidence) -> Iterator[Finding]:
 def _counts_rows(evidence: Evidence, name: str) -> bool:
     """Say whether a column numbers the rows one by one, in any order."""
     column, rows = evidence.residuals.batch[name], evidence.result.rows.read
-    if column.kind != "number" or name == evidence.roles.get(Role.TIME) or rows < FEWEST_ROWS:
+    if column.kind != "number" or name == evidence.roles.get(Role.TIME):
+        return False
+    if len(column.values) < FEWEST_ROWS:
         return False
     low, high = column.values.min(), column.values.max()
     if not 0.9 * rows <= high - low + 1 <= rows or (low > 1 and rows <= LONGEST_RUN_OF_YEARS):

@@ -134,7 +134,7 @@ def _typical_sizes(evidence: Evidence, wanted: Vector) -> Vector:
     """
     sizes, X = np.zeros(len(wanted)), evidence.residuals.rows.X
     places = np.flatnonzero(wanted)[:MOST_TERMS]
-    if len(places):
+    if len(places) and X.shape[0]:
         chosen = np.arange(X.shape[1])[:, None] == places % X.shape[1]
         values = np.sort(X.times(chosen.astype(np.float64)), axis=0)
         distances = np.abs(values - values[len(values) // 2])

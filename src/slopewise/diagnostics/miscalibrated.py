@@ -12,10 +12,13 @@ from slopewise.metrics.ranking import Ranking
 from slopewise.results.result import Finding
 
 BINS = 10
+# The chance of a false alarm in a table.
 CHANCE = 1e-3
 # The gap between predicted and observed shares (the root of its mean square, less what chance
 # gives), in standard deviations of the outcome: for even classes, 4 and 6 percentage points.
 NOTABLE_GAP, COSTLY_GAP = 0.08, 0.12
+# Predictions are too bold if outcomes follow less than this share of their swings.
+FOLLOWED = 0.8
 
 
 class _Gap(NamedTuple):
@@ -67,5 +70,5 @@ def _gap(ranking: Ranking, chance: float) -> _Gap:
     size = np.sqrt(max(excess, 0.0) / (cases.sum() * share * (1 - share)))
     spread = cases * (predicted - share)
     worst = deviances.argmax()
-    too_bold = spread @ (observed - share) < 0.8 * spread @ (predicted - share)
+    too_bold = spread @ (observed - share) < FOLLOWED * spread @ (predicted - share)
     return _Gap(float(size), predicted[worst], observed[worst], bool(too_bold))

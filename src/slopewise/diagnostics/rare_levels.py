@@ -61,4 +61,4 @@ def _rows(evidence: Evidence, category: Category) -> Vector:
         codes = category.codes(evidence.sample[category.column])
         counts = np.bincount(codes, minlength=category.levels)[: category.levels]
         return counts * (evidence.result.rows.used / max(len(codes), 1))
-    return np.array(evidence.predictor.design.average[category]) * evidence.moments.weight
+    return np.asarray(np.multiply(evidence.predictor.design.average[category], evidence.cases))

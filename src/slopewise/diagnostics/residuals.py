@@ -103,10 +103,10 @@ class Residuals:
         """
         weights, root = self.curvatures[:, output], self._roots[output]
         Z = Z - weights @ Z / weights.sum()
-        if root is None:
-            return Z
-        X = self.rows.X
-        return Z - X.times(root @ (root.T @ X.transposed_times(Z * weights[:, None])))
+        if root is not None:
+            X = self.rows.X
+            Z -= X.times(root @ (root.T @ X.transposed_times(Z * weights[:, None])))
+        return Z
 
     @property
     def can_refit(self) -> bool:

@@ -18,6 +18,7 @@ from slopewise.sources.source import Rows
 from slopewise.tables.column import spell
 from slopewise.tables.wording import shown
 
+# How many columns, and levels of each, a message names.
 MOST_COLUMNS, MOST_LEVELS = 4, 12
 
 # Each try at a smaller set of columns is a fit, so only small sets are tried.
@@ -141,6 +142,8 @@ def _is_complete(evidence: Evidence, direction: Matrix) -> bool:
     """Say whether a direction puts every sampled row on its own class's side."""
     rows, loss = evidence.residuals.rows, evidence.predictor.rule.loss
     assert loss is not None
+    if not len(rows):
+        return False
     lead = loss.lead(rows.X.times(direction), rows.y)
     tied = rows.y[lead <= TIE * lead.max()]
     # Of two classes, one alone on the boundary is put right by a nudge to the intercept.
