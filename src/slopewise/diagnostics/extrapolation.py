@@ -39,24 +39,28 @@ def _is_surprising(arrival: Arrival, level: float) -> bool:
     spread, (low, high) = arrival.profile.spread, arrival.ends
     assert spread is not None
     known = arrival.profile.rows - arrival.profile.gaps
-    if arrival.no_log.rows or low < _fence(spread, known, 0) or high > _fence(spread, known, -1):
+    lower, upper = (_fence(spread, known, arrival.rows, side) for side in (0, -1))
+    if arrival.no_log.rows or low < lower or high > upper:
         return True
     return bool(chance(0, known, arrival.far.rows, arrival.counts.sum()) < level)
 
 
-def _fence(spread: Spread, rows: int, side: int) -> float:
+def _fence(spread: Spread, rows: int, new_rows: int, side: int) -> float:
     """Return how far the lower (0) or the upper (-1) tail could plausibly go on.
 
     A tail's `stretch` is how much further the extreme of its training `rows` lay from the median
-    than a normal column's would. The cube of it lets a lognormal tail run its course.
+    than a normal column's would. Its cube lets a lognormal tail run its course in as many new
+    rows, and more of them need a higher power.
     """
     end, width = (spread.low, spread.high)[side], spread.high - spread.low
     cuts = spread.cuts or (end,)
     middle = cuts[len(cuts) // 2]
     outer, inner = abs(end - middle), abs(cuts[side] - middle)
-    normal = inner * float(ndtri(0.5 / max(rows, 5)) / ndtri(0.1))
+    then, now = (float(ndtri(0.5 / max(count, rows, 5))) for count in (rows, new_rows))
+    normal = inner * then / float(ndtri(0.1))
     stretch = min(outer / normal, 100.0) if normal else 100.0
-    reach = min(max(outer * stretch**3, FAR * width), LONGEST_REACH * width)
+    power = 3 * min(now / then, 2.0) ** 2
+    reach = min(max(outer * stretch**power, FAR * width), LONGEST_REACH * width)
     return end + reach if side else end - reach
 
 

@@ -48,6 +48,8 @@ def _is_surprising(arrival: Arrival, level: float) -> bool:
     if not alone and min(profile.counts) >= COMMON:
         is_complete = min(profile.counts) >= COMMON_SHARE * profile.rows
         return is_complete or unseen / arrival.rows * profile.rows >= HARDLY_MISSED
+    # That count is small and noisy, so the levels that came twice are added as a margin.
+    alone += profile.counts.count(2)
     excess = unseen / arrival.rows - alone / profile.rows
     return excess >= EXCESS and bool(chance(alone, profile.rows, unseen, arrival.rows) < level)
 
