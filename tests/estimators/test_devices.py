@@ -299,3 +299,33 @@ def test_bad_input_is_refused_in_words(library):
         sw.LogisticRegressionCV().fit(put(X), put(y > 0))
     with pytest.raises(InputError, match="Pass NumPy arrays"):
         model.summary(put(X), put(y))
+
+
+@pytest.mark.parametrize("kind", ["offset", "ill-conditioned"])
+def test_batches_on_a_device_equal_one_fit(library, kind):
+    X, y, _ = design(kind, 600)
+    model = sw.LinearRegression()
+    for rows in np.split(np.arange(600), [2, 300]):
+        model.partial_fit(library.put(X[rows]), library.put(y[rows]))
+    assert_same(model.coef_, sw.LinearRegression().fit(X, y).coef_, 1e-7)
+
+
+def test_the_callers_arrays_are_not_changed(library):
+    X, y, weights = design("weighted", 20_000)
+    given = X, classes_of(y, 3), weights
+    sent = [library.put(each.copy()) for each in given]
+    for model in (sw.RidgeCV(), sw.LogisticRegression(), sw.StandardScaler(copy=False)):
+        model.fit(*sent)
+        getattr(model, "transform" if hasattr(model, "scale_") else "predict")(sent[0])
+    for array, original in zip(sent, given, strict=True):
+        assert_array_equal(library.get(array), original)
+
+
+def test_tensors_with_gradients_or_short_floats_are_taken():
+    torch = pytest.importorskip("torch", reason="PyTorch is needed")
+    X, y, _ = design("plain", 200)
+    short = torch.asarray(X).to(torch.bfloat16).requires_grad_()
+    expected = sw.Ridge().fit(short.detach().double().numpy(), y)
+    assert_same(sw.Ridge().fit(short, torch.asarray(y).requires_grad_()).coef_, expected.coef_)
+    with pytest.raises(InputError, match="Sparse"):
+        sw.Ridge().fit(torch.asarray(X).to_sparse(), y)

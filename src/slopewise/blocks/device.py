@@ -19,11 +19,6 @@ from slopewise.errors import InputError
 LIBRARIES = frozenset({"cupy", "torch", "array_api_strict"})
 TYPES = "bool", "int8", "int16", "int32", "int64", "uint8", "float16", "float32", "float64"
 
-# A GPU shares out a product by the cells of its result. A long sum with few cells leaves most of
-# it idle, so such a sum is cut into this many, each of at least so many terms.
-BATCHES, BATCH_TERMS = 256, 256
-FEW_CELLS = 256**2
-
 
 def is_on_device(values: Any) -> bool:
     """Say whether this is an array of a library whose arrays are left where they lie."""
@@ -238,16 +233,6 @@ def _same_name(name: str) -> Callable[..., Any]:
     return lambda xp, *arrays: getattr(xp, name)(*arrays)
 
 
-def _matmul(xp: Any, A: Any, B: Any) -> Any:
-    terms = A.shape[-1] // BATCHES
-    if A.ndim != 2 or B.ndim != 2 or terms < BATCH_TERMS or A.shape[0] * B.shape[1] > FEW_CELLS:
-        return A @ B
-    end = terms * BATCHES
-    left, right = (xp.reshape(M[:end, :], (BATCHES, terms, M.shape[1])) for M in (A.T, B))
-    total = xp.sum(xp.matrix_transpose(left) @ right, axis=0)
-    return total if end == B.shape[0] else total + A[:, end:] @ B[end:, :]
-
-
 def _log_expit(xp: Any, x: Any) -> Any:
     return -xp.logaddexp(xp.zeros_like(x), -x)
 
@@ -257,7 +242,6 @@ UFUNCS: dict[str, Callable[..., Any]] = {
     "absolute": _same_name("abs"),
     "power": _same_name("pow"),
     "invert": _same_name("bitwise_invert"),
-    "matmul": _matmul,
     "vecdot": lambda xp, A, B: (A * B) @ xp.ones(A.shape[-1], dtype=A.dtype, device=A.device),
     "log_expit": _log_expit,
     "expit": lambda xp, x: xp.exp(_log_expit(xp, x)),

@@ -1,4 +1,4 @@
-"""Answers with a row for each row of X, returned where X lies."""
+"""Fitting and answering where X lies: in memory, on a device or on Dask's workers."""
 
 from collections.abc import Callable
 from copy import copy
@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from slopewise.blocks.device import DeviceArray, is_on_device
-from slopewise.errors import InputError
+from slopewise.errors import InputError, NotFiniteError
 from slopewise.fitting.dataset import Dataset
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -83,6 +83,11 @@ def _by_chunk(answer: Callable[[Any], Any], X: Any) -> Any:
     like = answer(np.zeros((1, *X.shape[1:]), X.dtype))[:0]
     chunks = X.chunks[0], *((size,) for size in like.shape[1:])
     dropped = {} if like.ndim == 2 else {"drop_axis": 1}
-    return X.map_blocks(
-        lambda rows: answer(rows) if len(rows) else like, chunks=chunks, meta=like, **dropped
-    )
+
+    def answer_chunk(rows: Any) -> Any:
+        try:
+            return answer(rows) if len(rows) else like
+        except NotFiniteError as error:
+            raise NotFiniteError(f"In one of the chunks of X: {error}") from None
+
+    return X.map_blocks(answer_chunk, chunks=chunks, meta=like, **dropped)
