@@ -158,7 +158,9 @@ def test_only_summaries_leave_the_workers(monkeypatch, last):
 def test_a_pipeline_runs_on_two_worker_processes():
     X, y, _ = design()
     model = make_pipeline(sw.StandardScaler(), sw.PCA(3), sw.LogisticRegression())
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    # Without an address of its own, the scheduler's status page takes a fixed, public port.
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    options["scheduler_kwargs"] = {"dashboard": False}
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as local,
         distributed.Client(local) as client,
