@@ -1,5 +1,5 @@
 """Every job, by the name that selects it."""
 
-from benchmarks.jobs import commands, estimators, workflow
+from benchmarks.jobs import commands, estimators, scale, workflow
 
-JOBS = estimators.JOBS | workflow.JOBS | commands.JOBS
+JOBS = estimators.JOBS | workflow.JOBS | commands.JOBS | scale.JOBS

@@ -88,6 +88,11 @@ def test_predictions_stay_on_the_workers_with_their_index(client, frame):
     assert_close(model.check(partitioned(frame)).to_dict(), model.check(frame).to_dict())
 
 
+def test_a_dask_frame_is_explored_as_in_memory(client, frame):
+    found = [sw.explore(each, "sold").to_dict() for each in (partitioned(frame), frame)]
+    assert_close(*found, 1e-7)
+
+
 def test_a_workers_refusal_names_the_first_bad_row(client, frame):
     frame = frame.assign(size=frame["size"].mask(frame.index.isin([5_500, 8_800]), np.inf))
     with pytest.raises(InputError, match=r"'size' has an infinite value.* row 5,501"):

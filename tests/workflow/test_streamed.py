@@ -144,6 +144,17 @@ def test_streamed_predictions_and_checks_are_those_in_memory(files, saved, form)
     assert_close(*checks)
 
 
+@pytest.mark.parametrize("target", [None, "price", "sold"])
+def test_a_streamed_table_is_explored_as_in_memory(files, target):
+    found = [sw.explore(files["csv"], target, memory=each).to_dict() for each in (TINY, None)]
+    assert_close(*({**each, "command": ""} for each in found), 1e-7)
+
+
+def test_a_streamed_fit_has_its_report(files, tmp_path):
+    sw.fit(files["parquet"], memory=TINY, **options_for("sold")).report(tmp_path / "report.html")
+    assert "<svg" in (tmp_path / "report.html").read_text()
+
+
 @pytest.mark.parametrize(
     "suffix", ["", "csv", "tsv.gz", "parquet", "arrow", "jsonl", "json", "xlsx"]
 )

@@ -35,7 +35,7 @@ SAMPLE_ROWS = 4_000
 SAMPLE_ROWS_PER_COEFFICIENT = 9
 STRIDES = (13, 11, 7, 5)
 # A sample is held in memory, so that of a table which is not has at most about this many numbers.
-SAMPLE_NUMBERS = 4_000_000
+SAMPLE_NUMBERS = 1_000_000
 
 # A class with no rows would send its intercept to minus infinity. A ridge on the intercepts, of
 # this share of the weight, stops it at a probability near 1e-8 and moves nothing else by more.

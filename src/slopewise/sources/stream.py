@@ -24,6 +24,8 @@ MOST_THREADS = 4
 # A linear fit reads its blocks twice, which costs less than to write them once. Whatever asks
 # for them again is iterating.
 READS_BEFORE_SPILLING = 2
+# Spilling only saves time, so it leaves the rest of the free disk to others.
+DISK_SHARE = 0.5
 
 
 @dataclass
@@ -105,11 +107,11 @@ class _Keeper(Generic[Made]):
         made = self._make(k)
         self._reads[k] += 1
         size = sys.getsizeof(made)
-        needed = size * (self._count - len(self._held) - len(self._spilled))
+        needed = size * (self._count - len(self._held))
         if needed <= self._room.left:
             self._room.left -= size
             self._held[k] = made
-        elif self._reads[k] > READS_BEFORE_SPILLING and needed < _free_disk() / 2:
+        elif self._reads[k] > READS_BEFORE_SPILLING and needed < self._disk:
             self._spilled[k] = self._spool.put(made)
         return made
 
@@ -117,6 +119,6 @@ class _Keeper(Generic[Made]):
     def _spool(self) -> Spool:
         return Spool()
 
-
-def _free_disk() -> int:
-    return shutil.disk_usage(tempfile.gettempdir()).free
+    @cached_property
+    def _disk(self) -> float:
+        return DISK_SHARE * shutil.disk_usage(tempfile.gettempdir()).free

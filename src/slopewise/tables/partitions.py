@@ -113,6 +113,8 @@ def _cut(given: Input, reading: Reading) -> Iterator[Cells | Chunk]:
 
 def _connect(address: str) -> Any:
     try:
+        # A client that is given a malformed address cannot even be closed.
+        distributed.comm.resolve_address(address)
         return distributed.Client(address, timeout=CONNECTION_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(

@@ -1,0 +1,144 @@
+"""Tables larger than memory, and a cluster of two workers."""
+
+import re
+import time
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+
+import numpy as np
+
+from benchmarks.data import Shape, correlated, shrunk
+from benchmarks.job import US, Case, Job, Timed, Trial
+from benchmarks.jobs.commands import SLOPEWISE
+from benchmarks.measure import whole_process
+from benchmarks.optimum import Fit, judge_linear, judge_logistic
+
+FILE_ROWS = 2_000_000
+PARTITIONS = 8
+
+
+@dataclass(frozen=True)
+class Parquet:
+    """Files of correlated numbers, with a numeric target "y" and a "label" of 0 or 1."""
+
+    rows: int
+    columns: int = 20
+
+    def make(self, folder, scale):
+        for number, frame in enumerate(self.frames(shrunk(self.rows, scale), FILE_ROWS)):
+            frame.write_parquet(folder / f"part-{number:04}.parquet")
+        return str(folder / "*.parquet")
+
+    def frames(self, rows, each):
+        import polars as pl
+
+        rng = np.random.default_rng(0)
+        effects = rng.standard_normal(self.columns) / np.sqrt(self.columns)
+        for start in range(0, rows, each):
+            X = correlated(rng, min(each, rows - start), self.columns)
+            y = X @ effects + rng.logistic(size=len(X))
+            columns = {f"x{j}": X[:, j] for j in range(self.columns)}
+            yield pl.DataFrame({**columns, "y": y, "label": 1 * (y > 0.5)})
+
+
+def our_fit(files, target, other):
+    return whole_process(SLOPEWISE, "fit", files, "--target", target, "--ignore", other)
+
+
+def our_pass(files):
+    """Time the passes of a linear fit, by its reports of progress, and return their mean."""
+    from slopewise.sources.progress import watched
+
+    # Files that --scale has shrunk would otherwise be read whole.
+    fit, memory = import_module(US).fit, None if _rows(files) > FILE_ROWS else "1MB"
+
+    def run():
+        began, ended, last = {}, {}, [0.0]
+
+        def watch(stage, done):
+            now = time.perf_counter()
+            if number := re.search(r"pass (\d+)", stage):
+                began.setdefault(number[1], last[0])
+                ended[number[1]] = now
+            last[0] = now
+
+        with watched(watch):
+            fit(files, "y", ignore="label", memory=memory)
+        # The fourth only counts the gaps of the ignored column.
+        seconds = [ended[number] - began[number] for number in began][:3]
+        return Timed(float(np.mean(seconds)), None, seconds)
+
+    return Trial(run, lambda seconds: "passes of " + ", ".join(f"{s:.2f} s" for s in seconds))
+
+
+def _rows(files):
+    import polars as pl
+
+    return pl.scan_parquet(files).select(pl.len()).collect().item()
+
+
+def polars_pass(files):
+    import polars as pl
+
+    return Trial(
+        lambda: pl.read_parquet(files, columns=[*(f"x{j}" for j in range(20)), "y"]).height
+    )
+
+
+def on_cluster(data, library, name, **parameters):
+    """Fit arrays that two workers already hold. They end with the process that is timed."""
+    import dask.array as da
+    from distributed import Client, wait
+
+    client = Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    module = US if library == US else "dask_ml.linear_model"
+    make, rows = getattr(import_module(module), name), -(-len(data.y) // PARTITIONS)
+    y = data.y if name == "LinearRegression" else data.labels
+    X, y = client.persist([da.from_array(data.X, (rows, -1)), da.from_array(y, rows)])
+    wait([X, y])
+    client.run(lambda: getattr(import_module(module), name))
+    return Trial(
+        lambda: make(**parameters).fit(X, y),
+        lambda model: Fit(np.asarray(model.coef_), np.asarray(model.intercept_)),
+    )
+
+
+def _cluster_case(name, judge, ours):
+    shape = Shape(2_000_000, 20)
+    # dask-ml always has a penalty, which this makes too weak to move the optimum.
+    contenders = {
+        US: partial(on_cluster, library=US, name=name, **ours),
+        "dask-ml": partial(on_cluster, library="dask-ml", name=name, C=1e12),
+    }
+    return Case(f"{name}, {shape}", shape, contenders, judge)
+
+
+JOBS = {
+    "stream": Job(
+        "slopewise fit on Parquet files, at default settings (needs --cap 3000, and 40 GB of disk)",
+        "a peak under 1 GB, and no higher for five times the rows",
+        [
+            Case(
+                f"{task}, {rows // 10**6}M rows",
+                Parquet(rows),
+                {US: partial(our_fit, target=target, other=other)},
+            )
+            for rows in (20_000_000, 100_000_000)
+            for task, target, other in (("linear", "y", "label"), ("logistic", "label", "y"))
+        ],
+    ),
+    "pass": Job(
+        "the mean pass of a streamed linear fit, against reading the same files",
+        "0.67× polars.read_parquet",
+        [Case("20M rows", Parquet(20_000_000), {US: our_pass, "polars": polars_pass})],
+    ),
+    "dask": Job(
+        "the estimators on Dask arrays, on two worker processes, without a penalty",
+        "5× dask-ml, and nearer the optimum",
+        [
+            _cluster_case("LinearRegression", judge_linear, {}),
+            _cluster_case("LogisticRegression", judge_logistic, {"C": np.inf}),
+        ],
+    ),
+}
