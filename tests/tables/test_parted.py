@@ -223,3 +223,9 @@ def test_memory_is_a_size(memory, size):
 def test_memory_that_is_no_size_is_refused(memory):
     with pytest.raises(InputError, match="--memory must be a size"):
         Reading(memory=memory)
+
+
+def test_parts_are_whole_row_groups(tmp_path):
+    TYPED.write_parquet(tmp_path / "table.parquet", row_group_size=1_500)
+    assert read_table(tmp_path / "table.parquet", Reading(memory="1kB")).plan.starts[1] == 1_500
+    same(tmp_path / "table.parquet")

@@ -1,7 +1,7 @@
 """One column of a table, typed by what its cells mean."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,9 +37,9 @@ class Column:
         is_category = self.kind == "category"
         return np.asarray(self.values == MISSING if is_category else np.isnan(self.values))
 
-    def take(self, rows: NDArray[Any] | slice) -> Self:
+    def take(self, rows: NDArray[Any] | slice) -> "Column":
         """Return the column on some of its rows."""
-        return replace(self, values=self.values[rows])
+        return Column(self.name, self.kind, self.values[rows], self.labels, self.note)
 
 
 def spell(label: Label) -> str:

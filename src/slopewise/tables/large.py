@@ -1,6 +1,5 @@
 """Open files and lazy frames that are larger than the memory budget, as tables of parts."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
@@ -8,7 +7,6 @@ from pathlib import Path
 
 import polars as pl
 
-from slopewise.sources.memory import evenly
 from slopewise.sources.progress import Pass
 from slopewise.sources.spool import Spool
 from slopewise.sources.stream import Room, Stream, ahead
@@ -87,10 +85,24 @@ def slices(given: Input, form: str, reading: Reading) -> Iterator[Cells]:
     with unreadable(given.source, form):
         query = scan(stamp.path, form)
         schema, rows = query.collect_schema(), query.select(pl.len()).collect().item()
+        length = _whole_groups(query, rows, part_rows(len(schema), reading))
     names = name_columns(schema.names(), given.source, reading)
     dtypes = dict(zip(names, schema.dtypes(), strict=True))
-    for part in evenly(rows, math.ceil(rows / part_rows(len(names), reading)) or 1):
-        yield SliceCells(query, dtypes, part, stamp, form)
+    for start in range(0, max(rows, 1), length):
+        yield SliceCells(query, dtypes, slice(start, min(start + length, rows)), stamp, form)
+
+
+def _whole_groups(query: pl.LazyFrame, rows: int, wanted: int) -> int:
+    """Return about the `wanted` rows, in whole row groups if those are not too long.
+
+    A group that two parts share is unpacked twice. Polars reads each into a chunk of its own, and
+    writers make nearly all of one length.
+    """
+    if rows <= wanted:
+        return wanted
+    first = query.select(pl.nth(0)).head(2 * wanted).collect(engine="in-memory")
+    group = first.to_series().chunk_lengths()[0]
+    return group * round(wanted / group) if 0 < group < 1.5 * wanted else wanted
 
 
 def text_chunks(given: Input, reading: Reading, store: Store) -> Iterator[Chunk]:
