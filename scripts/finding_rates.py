@@ -1,6 +1,6 @@
 """How often each finding is raised on tables with its fault planted, and on clean tables.
 
-python scripts/finding_rates.py [--repeats 100] [--only CODE] [--only clean]
+python scripts/finding_rates.py [--repeats 60] [--only CODE] [--only clean]
 """
 
 import argparse
@@ -360,7 +360,7 @@ def clean_warnings(task, rows, repeats):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=100)
+    parser.add_argument("--repeats", type=int, default=60)
     parser.add_argument("--only", action="append", help="a finding's code, or clean")
     call = parser.parse_args()
     print("| finding | planted as | task | raised | as a warning |\n" + "| --- " * 5 + "|")

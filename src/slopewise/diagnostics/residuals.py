@@ -102,11 +102,11 @@ class Residuals:
         adding the columns to the model is then understated.
         """
         weights, root = self.curvatures[:, output], self._roots[output]
-        Z = Z - weights @ Z / weights.sum()
+        rest: Matrix = Z - weights @ Z / weights.sum()
         if root is not None:
             X = self.rows.X
-            Z -= X.times(root @ (root.T @ X.transposed_times(Z * weights[:, None])))
-        return Z
+            rest -= X.times(root @ (root.T @ X.transposed_times(rest * weights[:, None])))
+        return rest
 
     @property
     def can_refit(self) -> bool:
