@@ -216,3 +216,15 @@ def test_too_many_levels_are_refused_by_name():
     frame = pl.DataFrame({"code": [f"c{k % 5001}" for k in range(30_000)], "y": range(30_000)})
     with pytest.raises(sw.InputError, match="'code' has 5,001 levels"):
         sw.fit(frame, "y")
+
+
+def test_a_long_table_with_few_targets_is_still_sampled():
+    x = np.random.default_rng(0).normal(size=400_000)
+    y = np.where(np.arange(len(x)) % 4_000 == 13, x**2, np.nan)
+    assert "curvature" in {each.code for each in sw.fit({"x": x, "y": y}, "y").findings}
+
+
+def test_rows_that_only_validation_exposes_are_named():
+    findings = sw.fit(table("openintro/ames"), "price").findings
+    (message,) = (each.message for each in findings if each.code == "influential_rows")
+    assert all(row in message for row in ("1,499", "2,181", "2,182"))

@@ -24,6 +24,7 @@ from slopewise.tables import column
 from slopewise.tables.batch import Batch, Role
 
 EXTREME_ROWS = 50
+MISSED_ROWS = 5
 
 # Of a long table, checks look at about this many rows, or enough to hold this many cases outside
 # the commonest class. That shows any pattern large enough to matter. Runs of rows stay whole.
@@ -74,6 +75,25 @@ def _largest(influence: Influence) -> Vector:
     return top[np.sort(np.unique(influence.positions[top], return_index=True)[1])]
 
 
+class Misses(NamedTuple):
+    """The largest weighted squared errors on held-out rows, largest first, and the sum of all."""
+
+    positions: Vector
+    squares: Vector
+    total: float
+
+    @classmethod
+    def of(cls, positions: Vector, squares: Vector, total: float | None = None) -> "Misses":
+        """Summarise rows."""
+        top = np.argpartition(-squares, min(MISSED_ROWS, len(squares) - 1))[:MISSED_ROWS]
+        top = top[np.lexsort([positions[top], -squares[top]])]
+        return cls(positions[top], squares[top], float(squares.sum() if total is None else total))
+
+    def merge(self, other: "Misses") -> "Misses":
+        positions = np.append(self.positions, other.positions)
+        return self.of(positions, np.append(self.squares, other.squares), self.total + other.total)
+
+
 class Separation(NamedTuple):
     """Whether the classes separate in the table, and in how many of the training folds.
 
@@ -105,6 +125,8 @@ class Evidence:
     sample
         All the fitted rows in table order or, of a long table, about 20,000 in runs of 8. It has
         the model's columns by name, and the target and others by `Role`.
+    misses
+        The rows that validation missed by most, for a numeric target.
     rankings
         For each judged class, the log odds that validation gave, or else the fit itself.
     gaps
@@ -133,6 +155,7 @@ class Evidence:
     spent: float
     sample: Batch
     extremes: Extremes
+    misses: Misses | None
     rankings: tuple[Ranking, ...]
     separation: Separation
     gaps: Mapping[str, int]

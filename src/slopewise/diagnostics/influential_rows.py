@@ -1,6 +1,7 @@
 """Do a few rows decide an estimate?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -25,12 +26,37 @@ FEWEST_SPARE_ROWS = 5
 MOVED_ERRORS, MOVED_SHARE, MOVED_SIZE = 2.0, 0.1, 0.04
 # Or they must hold this share of the squared error, at this many times their due.
 ERROR_SHARE, TIMES_DUE = 0.15, 20
+# A held-out row is named if it holds this share of the validated error.
+MISSED_SHARE = 0.05
 
 # A term is judged if this share of the rows differ from its median.
 COMMON_SHARE, MOST_TERMS = 0.1, 100
 
 
 def influential_rows(evidence: Evidence) -> Iterator[Finding]:
+    """Name the rows that drag the fit, and those that only show when they are held out."""
+    dragging, missed = next(_dragging(evidence), None), _missed(evidence)
+    if dragging:
+        yield replace(dragging, message=f"{dragging.message} {missed}".rstrip())
+    elif missed:
+        yield Finding("influential_rows", "note", (evidence.result.target,), missed)
+
+
+def _missed(evidence: Evidence) -> str:
+    """Tell of rows that decide the validated score. The fit may bend to them, leaving no trace."""
+    misses = evidence.misses
+    if misses is None or evidence.is_exact:
+        return ""
+    large = misses.squares > misses.total * max(MISSED_SHARE, TIMES_DUE / evidence.cases)
+    share = misses.squares[large].sum() / (misses.total or 1.0)
+    if share < 2 * ERROR_SHARE:
+        return ""
+    places = located([evidence.locate(int(row)) for row in misses.positions[large]])
+    verb = by_number(int(large.sum()), "makes", "make")
+    return f"{places} alone {verb} {percent(share)} of the squared error in validation."
+
+
+def _dragging(evidence: Evidence) -> Iterator[Finding]:
     """Take out the suspect rows together, as they may mask each other, and see what moves."""
     spare = evidence.cases - evidence.spent
     if evidence.is_exact or spare < FEWEST_SPARE_ROWS or evidence.result.fit.auc == 1:

@@ -27,7 +27,7 @@ from slopewise.workflow.review import Reviewer
 from slopewise.workflow.settings import Setting, has_too_few_rows
 from slopewise.workflow.study import Study
 from slopewise.workflow.tuning import Learnt, Tuner
-from slopewise.workflow.validate import held_out_job, outer_splits, tuner_for
+from slopewise.workflow.validate import held_out_job, misses_job, outer_splits, tuner_for
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,9 @@ def analyse(study: Study, command: str) -> Analysis:
     stage("Scoring", 0.85)
     reviewer = Reviewer.of(learnt)
     jobs = [held_out_job(*pair, options.costs) for pair in zip(folds, splits, strict=True)]
-    review, *scored = trainings.run([reviewer.job(), *jobs])
+    jobs += [] if fit.loss else map(misses_job, folds, splits)
+    review, *found = trainings.run([reviewer.job(), *jobs])
+    scored, misses = found[: len(splits)], reduce(merge, found[len(splits) :], None)
     review, validation = uncertainty.sharpened(fit, review), None
     if scored:
         method = study.folds.method
@@ -113,6 +115,7 @@ def analyse(study: Study, command: str) -> Analysis:
         spent=review.spent,
         sample=sample,
         extremes=review.extremes,
+        misses=misses,
         rankings=judged.rankings if isinstance(judged, Verdicts) else (),
         separation=_separation(tuner, fit, folds, wide),
         gaps={name: study.survey.columns[name].gaps.rows for name in study.encoder.gappy},

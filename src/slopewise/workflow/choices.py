@@ -70,7 +70,7 @@ def tuning_record(tuner: Tuner, learnt: Learnt) -> Tuning | None:
         return None
     metric = _metric_name(study.options, len(study.rule.classes))
     sign = 1 if metric in LOWER_IS_BETTER | {"squared_error"} else -1
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):
         errors = trial.losses.std(axis=0) / np.sqrt(len(trial.losses) - 1)
     alphas = tuner.learner.alphas(learnt.fit.training, trial.settings)
     candidates = (

@@ -78,8 +78,16 @@ class Survey(NamedTuple):
 
 def survey(batches: Batches, sieve: Sieve, inputs: Sequence[str]) -> Survey:
     """Survey the rows that a sieve passes for training. Gaps in `inputs` make a row incomplete."""
+    wanted = min(SAMPLE_ROWS, max(SAMPLE_CELLS // (len(inputs) + 1), SAMPLE_ROWS // 10))
+    found = _survey(batches, sieve, inputs, wanted / batches.rows)
+    # Where few rows pass the sieve, a share of the whole table samples too few of them.
+    if len(found.sample) < min(wanted, found.rows) / 2:
+        return _survey(batches, sieve, inputs, wanted / found.rows)
+    return found
+
+
+def _survey(batches: Batches, sieve: Sieve, inputs: Sequence[str], share: float) -> Survey:
     rows = batches.rows
-    share = min(SAMPLE_ROWS, max(SAMPLE_CELLS // (len(inputs) + 1), SAMPLE_ROWS // 10)) / rows
 
     def summarise(whole: Batch) -> Survey:
         batch, _, dropped = sieve.sift(whole)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from slopewise.diagnostics.evidence import Misses
 from slopewise.errors import InputError
 from slopewise.sources.source import Rows
 from slopewise.tables.column import spell
@@ -48,6 +49,18 @@ def outer_splits(trainings: Trainings) -> list[Split]:
 def held_out_job(learnt: Learnt, split: Split, costs: Costs) -> Job:
     """Return the job that scores what was learnt without a fold on that fold."""
     return Job.scoring(learnt.fit.training, split.validation, _scoring(learnt, costs))
+
+
+def misses_job(learnt: Learnt, split: Split) -> Job:
+    """Return the job that finds the rows of a fold that a linear fit misses by most."""
+    coefficients = learnt.fit.slot_coefficients
+
+    def largest(rows: Rows) -> Misses:
+        assert rows.positions is not None
+        errors = (rows.y - rows.X.times(coefficients))[:, 0]
+        return Misses.of(rows.positions, rows.each_weight * errors**2)
+
+    return Job.scoring(learnt.fit.training, split.validation, largest)
 
 
 def _scoring(learnt: Learnt, costs: Costs) -> Callable[[Rows], Scored]:
