@@ -237,6 +237,10 @@ class Finding:
     message: str
     fix: str | None = None
 
+    def __getitem__(self, key: str) -> Any:
+        """Return a field by name, as in the JSON."""
+        return vars(self)[key]
+
     @staticmethod
     def grade(changes_a_decision: object) -> Literal["note", "warning"]:
         """Return the severity of a finding."""
@@ -257,10 +261,6 @@ class Diagnostics:
     breusch_pagan_p: float | None
     reset_p: float | None
     tested_rows: int | None
-
-    def __getitem__(self, key: str) -> Any:
-        """Return a field by name, as in the JSON."""
-        return vars(self)[key]
 
 
 @dataclass(frozen=True)
