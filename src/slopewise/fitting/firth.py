@@ -15,15 +15,26 @@ from slopewise.fitting.likelihood import Likelihood
 from slopewise.fitting.logistic import on_independent_columns
 from slopewise.fitting.penalty import Penalty
 from slopewise.fitting.solution import Solution
+from slopewise.fitting.steering import Steering
 from slopewise.losses.logistic import LogLoss
 from slopewise.solvers.cholesky import damped_solver
 from slopewise.solvers.newton import Descent, Point, minimise
 from slopewise.solvers.quasi_newton import QuasiNewton
-from slopewise.sources.source import Rows
+from slopewise.solvers.shrinkage import Shrinkage
+from slopewise.sources.source import Rows, merge
 from slopewise.sources.threads import own_threads
 
-# A Hessian costs about one evaluation, and repays it if more than this many are still to come.
-WORTH_A_HESSIAN = 6
+# A new curvature costs only its factorisation, and repays it if this many steps are to come.
+WORTH_A_HESSIAN = 2
+
+# Rows of less leverage than this get so few extra cases that the curvature can do without them.
+SLIGHT_LEVERAGE = 0.005
+
+# The curvature changes over a longer step than this, so the step teaches nothing about it.
+LONG_STEP = 0.5
+
+# A fit under a ridge worth this many rows is a start that takes only plain gradients to find.
+START_ROWS, START_TOLERANCE = 0.25, 0.01
 
 # A step that leaves so little information has gone too far, and its inverse would overflow.
 LARGEST_ROOT = 1e150
@@ -37,10 +48,18 @@ def fit_firth(
 
     def solve(data: Dataset, start: Matrix | None) -> Descent:
         firth = _Firth(Likelihood.of(data, loss))
-        start = firth.plain.null_coefficients(extra=0.5) if start is None else start
+        start = _start(firth.plain) if start is None else start
         return minimise(firth, firth.evaluate, start, tolerance or firth.plain.tolerance)
 
     return on_independent_columns(data, solve, start, "firth")
+
+
+def _start(plain: Likelihood) -> Matrix:
+    ridge = Shrinkage(START_ROWS * plain.scale**2 * plain.data.penalised[:, None], None)
+    null = plain.null_coefficients(extra=0.5)
+    if not plain.totals.all():
+        return null
+    return minimise(Steering(plain, ridge), plain.evaluate, null, START_TOLERANCE).coefficients
 
 
 class _Firth:
@@ -50,42 +69,55 @@ class _Firth:
 
     def __init__(self, plain: Likelihood) -> None:
         self.plain, self.shrinkage = plain, plain.shrinkage(Penalty())
-        # The inverse information at the last point that had one.
-        self._inverse = np.zeros((plain.data.width * plain.loss.outputs,) * 2)
+        # The Hessian of the plain loss with the penalty's extra cases, at the last finite point.
+        self._curvature = np.eye(plain.data.width * plain.loss.outputs)
         self._model: QuasiNewton | None = None
         self.fresh = False
 
     def evaluate(self, coefficients: Matrix) -> Point:
-        loss = self.plain.loss
-        upper, singular = lapack.dpotrf(self.plain.hessian(coefficients))
+        loss, information = self.plain.loss, self.plain.hessian(coefficients)
+        upper, singular = lapack.dpotrf(information)
         half = upper if singular else lapack.dtrtri(upper)[0]
         if singular or not np.abs(half).max() < LARGEST_ROOT:
             return Point(coefficients, math.inf, coefficients)
-        inverse = self._inverse = half @ half.T
+        inverse = half @ half.T
 
-        def summarise(rows: Rows) -> tuple[float, Matrix]:
+        def summarise(rows: Rows) -> tuple[float, Matrix, Matrix | None]:
             margins = rows.X.times(coefficients)
             value, slopes = loss.evaluate(margins, rows.y, rows.weights)
-            _, rise = loss.leverage(rows.X, margins, inverse)
-            return value, rows.X.transposed_times(slopes - weighted(rise, rows.weights) / 2)
+            leverage, rise = loss.leverage(rows.X, margins, inverse)
+            gradient = rows.X.transposed_times(slopes - weighted(rise, rows.weights) / 2)
+            cases = leverage * rows.each_weight * loss.classes / (2 * loss.outputs)
+            heavy = np.flatnonzero(leverage > SLIGHT_LEVERAGE)
+            if 2 * len(heavy) > len(rows):
+                return value, gradient, loss.hessian(rows.X, margins, np.abs(cases))
+            few = (
+                loss.hessian(rows.X.take(heavy), margins[heavy], cases[heavy])
+                if len(heavy)
+                else None
+            )
+            return value, gradient, few
 
-        value, gradient = self.plain.data.source.reduce(summarise)
+        value, gradient, extra = self.plain.data.source.reduce(summarise)
+        self._curvature = merge(information, extra)
         return Point(coefficients, value - np.log(upper.diagonal()).sum(), gradient)
 
     def step(self, point: Point) -> Matrix:
-        return (self._model or self._measure(point.coefficients)).step(point)
+        return (self._model or self._measure()).step(point)
 
     def size(self, point: Point, step: Matrix) -> float:
         return self.plain.size(point, step, self.shrinkage)
 
     def learn(self, moved: Matrix, bent: Matrix) -> None:
         self.fresh = False
-        if self._model:
+        if np.abs(moved * self.plain.scale).max() > LONG_STEP:
+            self._model = None
+        elif self._model:
             self._model.learn(moved, bent)
 
     def renew(self, point: Point, passes_left: float) -> None:
         if passes_left > WORTH_A_HESSIAN:
-            self._measure(point.coefficients)
+            self._measure()
 
     def restart(self, point: Point) -> None:
         self._model = None
@@ -94,18 +126,9 @@ class _Firth:
     def escape(self, coefficients: Matrix, step: Matrix) -> None:
         return None
 
-    def _measure(self, coefficients: Matrix) -> QuasiNewton:
-        """Steer by the Hessian of the plain loss with the penalty's extra cases added."""
-        loss, earlier = self.plain.loss, self._model
-
-        def hessian(rows: Rows) -> Matrix:
-            margins = rows.X.times(coefficients)
-            leverage, _ = loss.leverage(rows.X, margins, self._inverse)
-            cases = 1 + np.abs(leverage) * loss.classes / (2 * loss.outputs)
-            return loss.hessian(rows.X, margins, cases * rows.each_weight)
-
-        solve = damped_solver(self.plain.data.source.reduce(hessian))
-        self._model = QuasiNewton(solve, self.shrinkage, rough=False)
+    def _measure(self) -> QuasiNewton:
+        earlier = self._model
+        self._model = QuasiNewton(damped_solver(self._curvature), self.shrinkage, rough=False)
         self.fresh = True
         if earlier:
             self._model.inherit(earlier)

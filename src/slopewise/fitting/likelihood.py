@@ -151,7 +151,12 @@ def compact(data: Dataset) -> Dataset:
     source = data.source
     if data.remote or source.rows * data.width > COMPACT_TABLE or source.stored < data.width - 1:
         return data
-    parts = source.reduce(lambda rows: [(rows.X.dense(), rows.y, rows.weights)])
+    return gathered(data)
+
+
+def gathered(data: Dataset) -> Dataset:
+    """Return the rows, whose target is classes, as one plain block in memory."""
+    parts = data.source.reduce(lambda rows: [(rows.X.dense(), rows.y, rows.weights)])
     blocks, codes, weights = zip(*parts, strict=True)
     X, y = np.asfortranarray(np.concatenate(blocks)), np.concatenate(codes)
     rows = Rows(Dense(X), y, None if weights[0] is None else np.concatenate(weights))
@@ -178,7 +183,12 @@ def _typical_values(data: Dataset) -> Matrix:
 
     stride = data.source.rows // SCALE_ROWS if data.source.stored > data.width / SCALE_ROWS else 1
     squares, counts = (data.sample(stride) if stride > 1 else data).source.reduce(measure)
-    if stride > 1 and len(unseen := np.flatnonzero(counts == 0)):
+    unseen = np.flatnonzero(counts == 0) if stride > 1 else []
+    if len(unseen) and data.known and data.intercept:
+        # The moments tell about how many entries such a column has: exactly, for an indicator.
+        squares[unseen], sums = data.known.xx.diagonal()[unseen], data.known.xx[0, unseen]
+        counts[unseen] = np.rint(sums**2 / np.where(squares[unseen], squares[unseen], 1.0))
+    elif len(unseen):
         squares[unseen], counts[unseen] = data.source.reduce(
             lambda rows: measure(rows.with_columns(rows.X.columns(unseen)))
         )

@@ -15,6 +15,7 @@ from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.descent import Descended, fit_by_descent
 from slopewise.fitting.firth import fit_firth
 from slopewise.fitting.least_squares import least_squares
+from slopewise.fitting.likelihood import gathered
 from slopewise.fitting.logistic import fit_logistic
 from slopewise.fitting.pca import Components, count_holding, principal_components
 from slopewise.fitting.penalty import Penalty
@@ -29,6 +30,9 @@ DEFAULT_STEPS = 1_000
 
 # How near their optimum the folds' logistic fits stop, in log odds. Their scores move by far less.
 FOLD_TOLERANCE = 1e-4
+
+# Up to this many component scores are worked out once, rather than implied in every pass.
+FEW_SCORES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -185,6 +189,7 @@ class Learner:
             earlier = self._fits.get((self.trainings.whole.cells, setting))
             separated = training.has_pure_level
         else:
+            data = gathered(data) if data.source.rows * data.width <= FEW_SCORES else data
             # Classes that fewer components separate stay separated under more.
             earlier = self._with_fewer_components(training, setting)
             separated = isinstance(earlier, Fit) and earlier.separated

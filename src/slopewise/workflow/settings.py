@@ -80,10 +80,14 @@ def plan_search(options: Options, whole: Training, classes: int) -> Search:
     else:
         grid = STAGES["ridge" if penalty == "ridge" else "lasso"]
         strengths = [[(penalty, None, strength) for strength in stage] for stage in grid]
+    groups = [counts]
+    if classes and len(strengths) == 1:
+        # Logistic fits on many components are dear, and mostly separated, so they come one by one.
+        groups = [counts[:EVERY_COUNT], *([count] for count in counts[EVERY_COUNT:])]
     return Search(
         [
-            [Setting(*own, count, rate) for count, rate, own in product(counts, rates, stage)]
-            for stage in strengths
+            [Setting(*own, count, rate) for count, rate, own in product(group, rates, stage)]
+            for stage, group in product(strengths, groups)
         ]
     )
 

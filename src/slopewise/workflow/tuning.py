@@ -22,6 +22,9 @@ from slopewise.workflow.training import Job
 TIED = 1e-6
 # The search goes on until this many weaker penalties have done no better.
 PAST_THE_BEST = 3
+# Or until more components do worse by this share. A flat stretch is no reason to stop, as a late
+# component may hold the signal.
+OVERFITTED = 0.1
 
 # Giving up standard errors takes a loss that is lower by this share, and lower in most folds.
 CLEAR_GAIN = 0.1
@@ -51,6 +54,17 @@ class Trial:
         """Return the first setting, after `skip`, whose loss ties with the lowest."""
         mean = self.mean[skip:]
         return skip + int(np.argmax(mean <= mean.min() + TIED * abs(mean.min())))
+
+    def is_past_the_best(self, skip: int) -> bool:
+        """Say whether weaker penalties, or else more components, have stopped helping."""
+        k, mean = self.best(skip), self.mean
+        if strength := self.settings[k].strength:
+            weaker = {
+                each.strength for each in self.settings if 0 < (each.strength or 0) < strength
+            }
+            return len(weaker) >= PAST_THE_BEST
+        last = [each.components == self.settings[-1].components for each in self.settings]
+        return bool(mean[last].min() > mean[k] + OVERFITTED * abs(mean[k]))
 
     def gain(self, k: int) -> float:
         """Return the share of the first setting's loss that another saves."""
@@ -138,13 +152,7 @@ class Tuner:
             if trial:
                 settings, losses = trial.settings + settings, np.hstack([trial.losses, losses])
             trial = Trial(settings, losses, weights)
-            best = trial.settings[trial.best(len(favourite))].strength
-            weaker = {
-                each.strength
-                for each in settings
-                if each.strength and best and each.strength < best
-            }
-            if len(weaker) >= PAST_THE_BEST:
+            if trial.is_past_the_best(len(favourite)):
                 break
         assert trial is not None
         return trial
