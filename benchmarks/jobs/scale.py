@@ -91,7 +91,13 @@ def on_cluster(data, library, name, **parameters):
     import dask.array as da
     from distributed import Client, wait
 
-    client = Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    client = Client(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+    )
     module = US if library == US else "dask_ml.linear_model"
     make, rows = getattr(import_module(module), name), -(-len(data.y) // PARTITIONS)
     y = data.y if name == "LinearRegression" else data.labels

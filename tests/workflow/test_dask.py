@@ -27,7 +27,12 @@ EDGES = [0, 0, 700, 2_500, 2_500, 2_501, 5_000, 6_000, 7_000, 8_000, 9_000, 9_00
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "scheduler_kwargs": {"dashboard": False},
+        "silence_logs": 50,
+    }
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as local,
         distributed.Client(local) as client,

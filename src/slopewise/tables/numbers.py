@@ -118,6 +118,10 @@ def read_uniform(text: pl.Series, gaps: Sequence[str]) -> tuple[pl.Series, str, 
     changes |= {".": "", ",": "."} if mark == "," else {}
     bare = cell.str.replace_many(changes) if changes else cell
     read = pl.when(cell.str.contains(patterns[mark])).then(bare.cast(pl.Float64, strict=False))
+    if changes == {".": "", ",": "."} and not seen & {".", " "}:
+        # With no more than a decimal comma to change, the cast itself refuses any other form.
+        number = cell.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        read = pl.when(number.is_finite() & ~cell.str.contains(".", literal=True)).then(number)
     numbers = text.to_frame().lazy().select(read).collect().to_series()
     if numbers.null_count() > text.null_count():
         unread = text.filter(numbers.is_null()).drop_nulls()

@@ -28,7 +28,7 @@ try:
     from slopewise.sources.cluster import Cluster, unless_refused
 except ImportError:
     raise InputError(
-        "Dask's distributed scheduler is not installed. Run: pip install 'slopewise[dask]'"
+        "Dask's distributed scheduler is not installed. Install slopewise's dask extra."
     ) from None
 
 CONNECTION_SECONDS = 10

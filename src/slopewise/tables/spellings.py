@@ -35,7 +35,8 @@ class Spellings:
             # Hashing cells that hardly ever repeat would cost more than it saves.
             text = cells.fill_null("").str.strip_chars(_PADDING)
             return cls(text, np.arange(len(cells)), repeats)
-        codes = cells.cast(pl.Enum(text), strict=False)
+        encode = pl.first().cast(pl.Enum(text), strict=False)
+        codes = cells.to_frame().lazy().select(encode).collect().to_series()
         if codes.null_count() > cells.null_count():
             text = pl.concat([text, cells.filter(codes.is_null()).drop_nulls().unique()])
             codes = cells.cast(pl.Enum(text))

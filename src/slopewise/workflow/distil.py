@@ -41,7 +41,7 @@ def _bands(predictor: Predictor) -> Bands | None:
     if covariance is None or not np.isfinite(covariance.root).all():
         return None
     # Any rotation of a root is another, and the triangular one has half as many numbers.
-    triangle = np.linalg.qr(covariance.root.T, mode="r").T + 0.0
+    triangle = np.asarray(np.linalg.qr(covariance.root.T, mode="r")).T + 0.0
     root = tuple(tuple(row[: k + 1]) for k, row in enumerate(triangle.tolist()))
     dof, noise = predictor.degrees_of_freedom, predictor.noise
     return Bands(dof, noise, bool(covariance.ill_conditioned), root)

@@ -107,7 +107,7 @@ class Prediction:
 
 
 def _predictions(scorer: Scorer, margins: Matrix) -> Columns:
-    rule, lost = scorer.rule, ~np.isfinite(margins).all(axis=1)
+    rule, lost = scorer.rule, np.asarray(~np.isfinite(margins).all(axis=1))
     margins = np.where(lost[:, None], np.nan, margins) if lost.any() else margins
     if isinstance(rule, NumberRule):
         return {"prediction": rule.predict(margins)}

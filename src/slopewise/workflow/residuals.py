@@ -41,7 +41,8 @@ def residual_columns(analysis: Analysis) -> dict[str, Any]:
         elif len(rule.classes) == 2:
             fitted = rule.loss.probabilities(each.margins)[:, 1]
         else:
-            fitted, actual = rule.loss.probabilities(each.margins)[np.arange(len(y)), y], 1
+            fitted = rule.loss.probabilities(each.margins)[np.arange(len(y)), y]
+            actual = np.ones(len(y))
         cook = each.pull / evidence.cook_divisor
         squares = each.residuals**2
         loss = batch.weights @ np.log1p(squares) if rule.classes else squares.sum()
