@@ -24,8 +24,9 @@ UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE")
 PAUSE = 0.3
 
 # A trial is repeated until it has run for this long. Ours also runs at least twice, as its first
-# run may have to compile.
+# run imports what it needs, unless that run is so long that the imports do not matter.
 REPEAT_FOR = 1.5
+LONG_RUN = 10
 SECONDS_TO_PREPARE = 120
 
 
@@ -84,10 +85,14 @@ def _work(job, index, library, data_file, sender):
     sender.send(None)
 
 
+def _again(runs, least, seconds):
+    return seconds < (LONG_RUN if runs < least else REPEAT_FOR)
+
+
 def _repeat(trial, least, sender):
     before, times = stopwatch.peak_memory(resource.RUSAGE_SELF), []
     began, memory = time.perf_counter(), None
-    while len(times) < least or time.perf_counter() - began < REPEAT_FOR:
+    while not times or _again(len(times), least, time.perf_counter() - began):
         start = time.perf_counter()
         result = trial.run()
         seconds = time.perf_counter() - start

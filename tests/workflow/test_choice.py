@@ -176,3 +176,10 @@ def test_thresholds_can_be_learnt():
 def test_a_ridge_that_wins_only_by_being_surer_does_not_replace_firths_fit():
     senators = table("Stat2Data/AlitoConfirmation")
     assert sw.fit(senators, "Vote").result.penalty.kind == "firth"
+
+
+def test_a_level_that_the_solvers_sample_misses_is_still_fitted():
+    frame = houses(1_500)
+    frame.loc[[1, 4], ["area", "sold"]] = ["zoo", "yes"]
+    result = fit(frame, "sold")
+    assert (result["penalty"]["kind"], result["solver"]["converged"]) == ("firth", True)

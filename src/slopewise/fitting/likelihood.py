@@ -182,7 +182,8 @@ def _typical_values(data: Dataset) -> Matrix:
         return X.squares(), X.nonzeros()
 
     stride = data.source.rows // SCALE_ROWS if data.source.stored > data.width / SCALE_ROWS else 1
-    squares, counts = (data.sample(stride) if stride > 1 else data).source.reduce(measure)
+    sample = data.sample(stride) if stride > 1 else data
+    squares, counts = map(np.array, sample.source.reduce(measure))
     unseen = np.flatnonzero(counts == 0) if stride > 1 else []
     if len(unseen) and data.known and data.intercept:
         # The moments tell about how many entries such a column has: exactly, for an indicator.

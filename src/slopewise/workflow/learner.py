@@ -30,9 +30,11 @@ DEFAULT_STEPS = 1_000
 
 # How near their optimum the folds' logistic fits stop, in log odds. Their scores move by far less.
 FOLD_TOLERANCE = 1e-4
+# Firth's last digits come slowly, and a fit that only helps to choose a setting needs none of them.
+INNER_FIRTH_TOLERANCE = 0.03
 
-# Up to this many component scores are worked out once, rather than implied in every pass.
-FEW_SCORES = 1_000_000
+# A small table with this share of its terms stored is quicker as one array than as codes and maps.
+FEW_NUMBERS, FULL_SHARE = 1_000_000, 0.2
 
 
 @dataclass(frozen=True)
@@ -185,11 +187,13 @@ class Learner:
         data, loss = training.mapped(mapping) if mapping else training.data, self._loss
         if loss is None:
             return Fit(training, setting, least_squares(data), None, mapping)
+        source = data.source
+        if source.rows * data.width <= FEW_NUMBERS and source.stored > FULL_SHARE * data.width:
+            data = gathered(data)
         if mapping is None:
             earlier = self._fits.get((self.trainings.whole.cells, setting))
             separated = training.has_pure_level
         else:
-            data = gathered(data) if data.source.rows * data.width <= FEW_SCORES else data
             # Classes that fewer components separate stay separated under more.
             earlier = self._with_fewer_components(training, setting)
             separated = isinstance(earlier, Fit) and earlier.separated
@@ -203,7 +207,9 @@ class Learner:
         kind: PenaltyKind = "firth" if separated else setting.penalty
         if kind == "firth":
             # Firth's loss may have several minima, so the final fit always starts afresh.
-            solution = fit_firth(data, loss, start if tolerance else None, tolerance)
+            solution = fit_firth(
+                data, loss, start if tolerance else None, self._firth_tolerance(training)
+            )
         if direction is not None and mapping:
             direction = mapping.spread(direction)
         fit = Fit(training, setting, solution, loss, mapping, kind)
@@ -213,6 +219,11 @@ class Learner:
         counts = range(int(setting.components or 0) - 1, 0, -1)
         fits = (self._fits.get((training.cells, setting._replace(components=k))) for k in counts)
         return next((fit for fit in fits if isinstance(fit, Fit)), None)
+
+    def _firth_tolerance(self, training: Training) -> float | None:
+        reported = [split.training for split in self.trainings.study.folds.outer()]
+        is_inner = training is not self.trainings.whole and training.cells not in reported
+        return INNER_FIRTH_TOLERANCE if is_inner else self._tolerance(training)
 
     def _tolerance(self, training: Training) -> float | None:
         return None if training is self.trainings.whole else FOLD_TOLERANCE
@@ -245,7 +256,9 @@ class Learner:
         penalties: list[Penalty],
     ) -> list[Solution]:
         if loss is None:
-            return linear_path.linear_path(data, penalties)
+            # With fewer rows than terms, the rows are the smaller summary.
+            wide = 2 * data.source.rows < data.width
+            return linear_path.linear_path(replace(data, known=None) if wide else data, penalties)
         # Each training set has components of its own, so another's coefficients are no guide.
         guide = self._paths.get(tuple(family)) if family[0].components is None else None
         tolerance = self._tolerance(training)
