@@ -208,8 +208,8 @@ def _compat() -> Any:
         import array_api_compat
     except ImportError:
         raise InputError(
-            "CuPy arrays and PyTorch tensors need slopewise's gpu extra: pip install array-api-compat. "
-            "Or pass NumPy arrays."
+            "CuPy arrays and PyTorch tensors need slopewise's gpu extra. Run: "
+            "pip install array-api-compat. Or pass NumPy arrays."
         ) from None
     return array_api_compat
 

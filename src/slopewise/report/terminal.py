@@ -89,7 +89,10 @@ def _columns(result: Result) -> str:
         elif each.note:
             sentences.append(f"'{each.name}': {each.note.rstrip('.')}.")
     if unused:
-        reasons = (f"{listed(names, 3)} ({why})" for why, names in unused.items())
+        reasons = (
+            f"{listed(names) if len(names) <= 3 else counted(len(names), 'column')} ({why})"
+            for why, names in unused.items()
+        )
         sentences.insert(1, f"Not used: {'; '.join(reasons)}.")
     return " ".join(sentences)
 
