@@ -184,7 +184,7 @@ def _typical_values(data: Dataset) -> Matrix:
     stride = data.source.rows // SCALE_ROWS if data.source.stored > data.width / SCALE_ROWS else 1
     sample = data.sample(stride) if stride > 1 else data
     squares, counts = map(np.array, sample.source.reduce(measure))
-    unseen = np.flatnonzero(counts == 0) if stride > 1 else []
+    unseen = np.flatnonzero((counts == 0) & (stride > 1))
     if len(unseen) and data.known and data.intercept:
         # The moments tell about how many entries such a column has: exactly, for an indicator.
         squares[unseen], sums = data.known.xx.diagonal()[unseen], data.known.xx[0, unseen]
