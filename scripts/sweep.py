@@ -62,7 +62,7 @@ def disagreement(frame, result):
             return None
     else:
         peer = sm.Logit((y == result["positive"]).to_numpy(float), X / scale).fit(
-            disp=0, maxiter=200
+            disp=0, maxiter=200, ridge_factor=0
         )
     if result["solver"]["condition"] > 1e5:
         # Here statsmodels' own digits run out, so ours need only be the better optimum.

@@ -21,7 +21,7 @@ def rates():
 
 @pytest.fixture(scope="session")
 def simulations():
-    return _script("coverage")
+    return _script("interval_coverage")
 
 
 def pytest_generate_tests(metafunc):

@@ -183,3 +183,8 @@ def test_a_level_that_the_solvers_sample_misses_is_still_fitted():
     frame.loc[[1, 4], ["area", "sold"]] = ["zoo", "yes"]
     result = fit(frame, "sold")
     assert (result["penalty"]["kind"], result["solver"]["converged"]) == ("firth", True)
+
+
+def test_firths_fit_converges_on_nearly_dependent_columns():
+    result = sw.fit(table("DAAG/carprice"), "Type", penalty="none", folds=0).result
+    assert (result.penalty.kind, result.solver.converged) == ("firth", True)

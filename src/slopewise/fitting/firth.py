@@ -11,6 +11,7 @@ from scipy.linalg import lapack
 
 from slopewise.blocks.block import Matrix, weighted
 from slopewise.fitting.dataset import Dataset
+from slopewise.fitting.factorise import GRAM_CONDITION
 from slopewise.fitting.likelihood import Likelihood
 from slopewise.fitting.logistic import on_independent_columns
 from slopewise.fitting.penalty import Penalty
@@ -33,6 +34,10 @@ SLIGHT_LEVERAGE = 0.005
 # The curvature changes over a longer step than this, so the step teaches nothing about it.
 LONG_STEP = 0.5
 
+# The log determinant is noisy sooner than the loss is, so a few correlated columns are rotated
+# sooner. Many are mostly indicators, which rotating would fill in.
+NARROW, NARROW_CONDITION = 40, 1e3
+
 # A fit under a ridge worth this many rows is a start that takes only plain gradients to find.
 START_ROWS, START_TOLERANCE = 0.25, 0.01
 
@@ -51,7 +56,8 @@ def fit_firth(
         start = _start(firth.plain) if start is None else start
         return minimise(firth, firth.evaluate, start, tolerance or firth.plain.tolerance)
 
-    return on_independent_columns(data, solve, start, "firth")
+    limit = NARROW_CONDITION if data.width <= NARROW else GRAM_CONDITION
+    return on_independent_columns(data, solve, start, "firth", limit)
 
 
 def _start(plain: Likelihood) -> Matrix:

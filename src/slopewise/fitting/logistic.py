@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 from slopewise.blocks.block import Matrix
 from slopewise.blocks.dense import Dense
@@ -53,8 +54,9 @@ def on_independent_columns(
     solve: Callable[[Dataset, Matrix | None], Descent],
     start: Matrix | None,
     route: str,
+    limit: float = GRAM_CONDITION,
 ) -> Solution:
-    """Run a solver on columns that span the design and whose Hessian can be trusted."""
+    """Run a solver on columns that span the design, with a condition number below `limit`."""
     data = compact(data)
     before = data.source.passes
     factor = _independent_in_sample(data)
@@ -63,18 +65,30 @@ def on_independent_columns(
         factor = factorise(data)
     if not factor.rank:
         raise InputError("Every column is zero, so there is nothing to fit. Add an intercept.")
-    basis, mapping = independent_basis(data, factor)
+    basis, mapping = independent_basis(data, factor, limit)
     if start is not None:
-        start = start[factor.kept] if factor.condition < GRAM_CONDITION else None
+        start = in_basis(start, factor, mapping, limit)
     descent = solve(basis, start)
     escape = None if descent.escape is None else mapping.spread(descent.escape)
     descent = replace(descent, coefficients=mapping.spread(descent.coefficients), escape=escape)
     return replace(solution_of(descent, route, data.source.passes - before), factor=factor)
 
 
-def independent_basis(data: Dataset, factor: Factor) -> tuple[Dataset, Mapping]:
+def in_basis(
+    coefficients: Matrix, factor: Factor, mapping: Mapping, limit: float = GRAM_CONDITION
+) -> Matrix:
+    """Return the kept columns' coefficients as those of an `independent_basis`."""
+    kept = coefficients[factor.kept]
+    if factor.condition < limit:
+        return kept
+    return np.asarray(solve_triangular(mapping.matrix[factor.kept], kept))
+
+
+def independent_basis(
+    data: Dataset, factor: Factor, limit: float = GRAM_CONDITION
+) -> tuple[Dataset, Mapping]:
     """Return the rows with well-conditioned columns of the same span, and the map to them."""
-    if factor.condition < GRAM_CONDITION:
+    if factor.condition < limit:
         mapping = Mapping.choosing(factor.kept, data.width)
         return (data if factor.rank == data.width else data.mapped(mapping)), mapping
     # A Hessian would square the condition number, so the rows themselves are rotated.

@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from slopewise.blocks.block import Matrix
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.factorise import GRAM_CONDITION
-from slopewise.fitting.logistic import independent_basis
+from slopewise.fitting.logistic import in_basis, independent_basis
 from slopewise.fitting.penalty import Penalty
 from slopewise.fitting.solution import Solution
 from slopewise.inference.covariance import Covariance
@@ -32,9 +31,7 @@ def inverse_information(
         return _penalised_inverse(data, data.moments().xx, coefficients, penalty)
     basis, mapping = independent_basis(data, factor) if factor else (data, None)
     if factor and mapping:
-        coefficients = coefficients[factor.kept]
-        if ill_conditioned:
-            coefficients = solve_triangular(mapping.matrix[factor.kept], coefficients)
+        coefficients = in_basis(coefficients, factor, mapping)
     hessian = basis.source.reduce(
         lambda rows: loss.hessian(rows.X, rows.X.times(coefficients), rows.weights)
     )

@@ -1,6 +1,6 @@
 """How often the 95% interval of a coefficient holds its true value, in seeded simulation.
 
-python scripts/coverage.py [--repeats 4000]
+python scripts/interval_coverage.py [--repeats 4000]
 """
 
 import argparse
