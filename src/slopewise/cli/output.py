@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from slopewise.tables.wording import printable
+
 # Work that ends sooner than this many seconds shows no progress bar.
 PATIENCE = 1.0
 
@@ -32,8 +34,7 @@ def show_json(value: Any) -> None:
 
 def complain(message: str, label: str = "error") -> None:
     """Print a message on standard error. It is left on one line, for logs and for grep."""
-    spelt = (each if each.isprintable() else repr(each)[1:-1] for each in " ".join(message.split()))
-    print(f"{label}: {''.join(spelt)}", file=sys.stderr)
+    print(f"{label}: {printable(' '.join(message.split()))}", file=sys.stderr)
 
 
 @contextmanager

@@ -6,9 +6,9 @@ from html import escape
 from slopewise.report.digits import NONE, counted, justified, p_value, rounded, short
 from slopewise.report.page import Cell, Grid
 from slopewise.report.scores import METRIC_NAMES, score
-from slopewise.report.text import printable
 from slopewise.results.result import Coefficient, Result
 from slopewise.tables.column import spell
+from slopewise.tables.wording import printable
 
 # Two tables of this many bytes, and the plots, keep a report under 3 MB.
 TABLE_BYTES = 1_100_000

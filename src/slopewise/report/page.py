@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from slopewise.report import digits
-from slopewise.report.text import printable
+from slopewise.tables.wording import printable
 
 
 class Panel(NamedTuple):

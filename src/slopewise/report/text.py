@@ -4,19 +4,13 @@ import textwrap
 from collections.abc import Iterable, Sequence
 
 from slopewise.results.result import Finding
+from slopewise.tables.wording import printable
 
 WIDTH = 80
 INDENT = "  "
 
 # A table's first column is never squeezed below this.
 NARROWEST_LABEL = 12
-
-
-def printable(text: str) -> str:
-    """Return text with its control characters spelt out, so that a terminal only shows them."""
-    if text.isprintable():
-        return text
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
 def paragraph(text: str, first: str = INDENT, rest: str | None = None) -> list[str]:

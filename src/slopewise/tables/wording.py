@@ -5,10 +5,16 @@ from collections.abc import Sequence
 _LONGEST = 60  # characters; enough to recognise a cell by
 
 
+def printable(text: str) -> str:
+    """Return text with its control characters spelt out, so that a terminal only shows them."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
 def shown(text: str) -> str:
     """Return text cut short and with its control characters spelt out."""
-    cut = text if len(text) <= _LONGEST else text[:_LONGEST] + "..."
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in cut)
+    return printable(text if len(text) <= _LONGEST else text[:_LONGEST] + "...")
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:

@@ -13,7 +13,8 @@ from matplotlib.ticker import FixedLocator, Formatter, MaxNLocator, NullLocator
 
 from slopewise.report.digits import short
 from slopewise.report.sentences import date, to_digits
-from slopewise.report.text import cells, printable
+from slopewise.report.text import cells
+from slopewise.tables.wording import printable
 
 INK, MUTED, FAINT, GRID = "#1f2933", "#5f6b7a", "#aab4bf", "#e8ecf0"
 
