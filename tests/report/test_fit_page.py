@@ -3,13 +3,13 @@
 import re
 import subprocess
 import sys
-from dataclasses import replace
 from html import unescape
 
 import matplotlib
 import numpy as np
 import pytest
 from invented import houses
+from msgspec.structs import replace
 from real import table
 
 import slopewise as sw

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from large import TINY, assert_close, awkward
+from msgspec.structs import asdict
 from real import table
 from scipy.stats import f_oneway
 from scipy.stats.contingency import association
@@ -137,7 +138,7 @@ def test_components_fill_gaps_with_the_mean_and_place_every_row(explored):
     _, values, axes = np.linalg.svd(Z, full_matrices=False)
     assert result.pca.variance_shares == pytest.approx(values**2 / Z.size, abs=1e-12)
     assert np.abs(result.pca.loadings) == pytest.approx(np.abs(axes[:2]), abs=1e-9)
-    points, scores = pd.DataFrame(vars(result.pca.scatter)), Z @ result.pca.loadings[0]
+    points, scores = pd.DataFrame(asdict(result.pca.scatter)), Z @ result.pca.loadings[0]
     for label, own in points.groupby("target"):
         assert own["rows"].sum() == (frame["y"] == label).sum()
         assert own["rows"] @ own["x"] == pytest.approx(scores[frame["y"] == label].sum())

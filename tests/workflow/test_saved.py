@@ -100,9 +100,9 @@ def test_saving_never_replaces_a_table_that_was_read(tmp_path):
         (lambda text: '{"task": "linear"}', "not a slopewise model"),
         (lambda text: text.replace('"version": 1', '"version": 2'), "version 2.*Upgrade"),
         (lambda text: text.replace('"version": 1', '"version": "1"'), "no valid format version"),
-        (lambda text: text.replace('"smearing": 1.0', '"smearing": NaN'), "not valid JSON"),
-        (lambda text: text.replace('"smearing": 1.0', '"smearing": 2.0'), "checksum"),
-        (lambda text: text.replace('"means"', '"mean"'), "'scorer.means' is missing"),
+        (lambda text: text.replace('"smearing":1.0', '"smearing":NaN'), "not valid JSON"),
+        (lambda text: text.replace('"smearing":1.0', '"smearing":2.0'), "checksum"),
+        (lambda text: text.replace('"means"', '"mean"'), "missing.*`means`.*scorer"),
     ],
 )
 def test_a_damaged_or_newer_file_is_refused_with_the_cause(tmp_path, damage, message):

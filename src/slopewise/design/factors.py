@@ -1,16 +1,15 @@
 """The things that terms are products of: a number made from a column, or its categories."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from msgspec import Struct
 
 from slopewise.blocks.block import Indices, Vector
 from slopewise.tables.column import MISSING, Column, Label, spell
 
 
-@dataclass(frozen=True)
-class Number:
+class Number(Struct, frozen=True, forbid_unknown_fields=True, tag="number"):
     """One number for each row: a column, its log, a power, a spline's piece, or 1 for a gap.
 
     `order` is the power, or which curved piece of the natural spline through `knots` this is.
@@ -64,8 +63,7 @@ class Number:
         return bend
 
 
-@dataclass(frozen=True)
-class Category:
+class Category(Struct, frozen=True, forbid_unknown_fields=True, tag="category", cache_hash=True):
     """An indicator for each of `labels`, and for a gap if that is a level of its own.
 
     The `reference` level has no term, unless it is None.

@@ -1,8 +1,7 @@
 """From a model's margins to predictions in the target's own terms, and their scores."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from slopewise.blocks.block import Indices, Matrix, Vector
 from slopewise.losses.logistic import Binomial, LogLoss, Multinomial
@@ -13,8 +12,7 @@ from slopewise.tables.column import Column, Label
 LARGEST_LOG = 300.0
 
 
-@dataclass(frozen=True)
-class NumberRule:
+class NumberRule(Struct, frozen=True, forbid_unknown_fields=True, tag="number"):
     """Margins are the target, or its log, less `shift`.
 
     Going back from a log gives the median, so `smearing` (the training mean of exp(residual))
@@ -50,8 +48,7 @@ class NumberRule:
         return Errors.of(actual, self.predict(margins), weights)
 
 
-@dataclass(frozen=True)
-class ClassRule:
+class ClassRule(Struct, frozen=True, forbid_unknown_fields=True, tag="classes"):
     """Margins are log odds against the first of `classes`.
 
     Of two classes the second is predicted from a probability of `threshold` up; of more, the

@@ -1,9 +1,9 @@
 """Do a few rows decide an estimate?"""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.linalg import block_diag
 
 from slopewise.blocks.block import Indices, Vector

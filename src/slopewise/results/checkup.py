@@ -1,13 +1,11 @@
 """Everything that is reported about new rows. The field names are those of the JSON."""
 
-from dataclasses import dataclass
-
+from slopewise.results.plain import Record
 from slopewise.results.result import Finding, Task
 from slopewise.tables.column import Kind
 
 
-@dataclass(frozen=True)
-class CheckedRows:
+class CheckedRows(Record, frozen=True):
     """How many rows were `read`, would be `flagged` by `predict`, and were `scored`."""
 
     read: int
@@ -15,8 +13,7 @@ class CheckedRows:
     scored: int
 
 
-@dataclass(frozen=True)
-class CheckedColumn:
+class CheckedColumn(Record, frozen=True):
     """How many of a column's cells are gaps, unseen levels, or far `outside` the training range."""
 
     name: str
@@ -26,8 +23,7 @@ class CheckedColumn:
     outside: int
 
 
-@dataclass(frozen=True)
-class CheckedMetric:
+class CheckedMetric(Record, frozen=True):
     """A score on the new rows, beside the baseline's there and the model's in validation."""
 
     value: float | None
@@ -36,8 +32,7 @@ class CheckedMetric:
     validated: float | None
 
 
-@dataclass(frozen=True)
-class Checkup:
+class Checkup(Record, frozen=True):
     """New rows held against a model, as `check --json` prints it.
 
     `metrics` is None where no row has a target.

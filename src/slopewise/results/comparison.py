@@ -1,12 +1,10 @@
 """Several recipes scored on the same folds."""
 
-from dataclasses import dataclass
-
+from slopewise.results.plain import Record
 from slopewise.results.result import Metric
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(Record, frozen=True):
     """A model's score minus the first model's, with a 95% interval."""
 
     value: float | None
@@ -15,8 +13,7 @@ class Difference:
     ci_high: float | None
 
 
-@dataclass(frozen=True)
-class Contender:
+class Contender(Record, frozen=True):
     """One model's scores. `verdict` says how it stands to the first on the deciding metric."""
 
     name: str
@@ -25,8 +22,7 @@ class Contender:
     verdict: str | None
 
 
-@dataclass(frozen=True)
-class Standings:
+class Standings(Record, frozen=True):
     """The models in the order given, the deciding `metric`, and the name of the `best` on it."""
 
     target: str

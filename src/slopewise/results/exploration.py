@@ -1,15 +1,16 @@
 """Everything that is reported about a table before any fit. The names are those of the JSON."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from msgspec import field
+
+from slopewise.results.plain import Record
 from slopewise.tables.column import Kind, Label
 
 Measure = Literal["pearson", "correlation_ratio", "cramers_v"]
 
 
-@dataclass(frozen=True)
-class Histogram:
+class Histogram(Record, frozen=True):
     """Rows between `edges`, and in each class. Far values are counted as `below` or `above`."""
 
     edges: tuple[float, ...]
@@ -19,18 +20,16 @@ class Histogram:
     by_class: tuple[tuple[int, ...], ...]
 
 
-@dataclass(frozen=True)
-class ClassSpread:
+class ClassSpread(Record, frozen=True):
     """A column's values within one class."""
 
-    class_: Label
+    class_: Label = field(name="class")
     count: int
     mean: float | None
     sd: float | None
 
 
-@dataclass(frozen=True)
-class Distribution:
+class Distribution(Record, frozen=True):
     """A column of numbers, or of dates as days since 1970. `sd` divides by one less than n."""
 
     mean: float | None
@@ -46,8 +45,7 @@ class Distribution:
     by_class: tuple[ClassSpread, ...]
 
 
-@dataclass(frozen=True)
-class Level:
+class Level(Record, frozen=True):
     """One label's rows, its share of the rows that have a label, and its rows in each class."""
 
     label: Label
@@ -56,8 +54,7 @@ class Level:
     by_class: tuple[int, ...] = ()
 
 
-@dataclass(frozen=True)
-class Profile:
+class Profile(Record, frozen=True):
     """One column. `levels` holds the commonest of a category's `distinct` labels, in order.
 
     `problem` is why it could not be typed, and `unusable` why a fit would leave it out.
@@ -75,8 +72,7 @@ class Profile:
     levels: tuple[Level, ...] = ()
 
 
-@dataclass(frozen=True)
-class Correlation:
+class Correlation(Record, frozen=True):
     """How strongly two columns go together, over the `rows` that have both."""
 
     columns: tuple[str, str]
@@ -86,8 +82,7 @@ class Correlation:
     beyond_chance: bool
 
 
-@dataclass(frozen=True)
-class Repeat:
+class Repeat(Record, frozen=True):
     """A column of which other columns, its `sources`, explain a large `share`."""
 
     column: str
@@ -95,16 +90,14 @@ class Repeat:
     share: float
 
 
-@dataclass(frozen=True)
-class Redundancy:
+class Redundancy(Record, frozen=True):
     """Columns that are linked by some of them repeating others."""
 
     columns: tuple[str, ...]
     repeats: tuple[Repeat, ...]
 
 
-@dataclass(frozen=True)
-class FarValue:
+class FarValue(Record, frozen=True):
     """A value, its data row counted from 1, and where to find that in the file."""
 
     value: float
@@ -112,8 +105,7 @@ class FarValue:
     where: str
 
 
-@dataclass(frozen=True)
-class Outliers:
+class Outliers(Record, frozen=True):
     """A column's values beyond its fences. The furthest is `reach` middle ranges out."""
 
     column: str
@@ -124,8 +116,7 @@ class Outliers:
     furthest: tuple[FarValue, ...]
 
 
-@dataclass(frozen=True)
-class Scatter:
+class Scatter(Record, frozen=True):
     """Rows on the first two components, with neighbours of one class drawn together.
 
     Each point lies at the mean of its `rows`. `target` is their class or their mean target.
@@ -137,8 +128,7 @@ class Scatter:
     target: tuple[Label | None, ...]
 
 
-@dataclass(frozen=True)
-class Projection:
+class Projection(Record, frozen=True):
     """The leading principal components of standardised `columns`, and the first two's loadings."""
 
     columns: tuple[str, ...]
@@ -147,8 +137,7 @@ class Projection:
     scatter: Scatter
 
 
-@dataclass(frozen=True)
-class Overview:
+class Overview(Record, frozen=True):
     """A table, as `explore --json` prints it. `classes` gives the order of every `by_class`."""
 
     rows: int

@@ -1,20 +1,18 @@
 """The binned summaries that the plots draw. They are small, however many rows there were."""
 
-from dataclasses import dataclass
+from slopewise.results.plain import Record
 
 Numbers = tuple[float, ...]
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(Record, frozen=True):
     """Points, in the order in which they are joined."""
 
     x: Numbers
     y: Numbers
 
 
-@dataclass(frozen=True)
-class Cloud:
+class Cloud(Record, frozen=True):
     """A scatter plot, binned on a honeycomb whose corner cells are centred on the two spans.
 
     `rows` runs upwards, with every second one shifted right by half of one of its `columns`
@@ -27,8 +25,7 @@ class Cloud:
     rows: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Trace:
+class Trace(Record, frozen=True):
     """A prediction along a column, with its 95% band if it has one. `label` names its class.
 
     `observed` is the prediction plus the mean error, in bins of a number.
@@ -41,8 +38,7 @@ class Trace:
     observed: Line | None = None
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(Record, frozen=True):
     """How the prediction follows one column, while the others stay as they are.
 
     A number or a date is traced at `x`, and a category at `levels`, which hold `shares` of the
@@ -61,8 +57,7 @@ class Shape:
     level_count: float = 0.0
 
 
-@dataclass(frozen=True)
-class Errors:
+class Errors(Record, frozen=True):
     """Errors along something, with their local mean (`trend`) and standard deviation (`spread`).
 
     Along a category there is no `cloud`, and the trend has a point for each of `levels`.
@@ -75,8 +70,7 @@ class Errors:
     column: str | None = None
 
 
-@dataclass(frozen=True)
-class Residuals:
+class Residuals(Record, frozen=True):
     """A linear fit's errors along its predictions, on the scale that was fitted.
 
     `quantiles` sets standardised errors against those of a normal distribution.
@@ -87,8 +81,7 @@ class Residuals:
     quantiles: Line
 
 
-@dataclass(frozen=True)
-class Flagged:
+class Flagged(Record, frozen=True):
     """A row that pulls hard on the fit. `where` is its place in the table, such as "line 12"."""
 
     where: str | None
@@ -96,8 +89,7 @@ class Flagged:
     residual: float
 
 
-@dataclass(frozen=True)
-class Leverage:
+class Leverage(Record, frozen=True):
     """Standardised residuals against leverage, in a fit that spent so many `coefficients`."""
 
     cloud: Cloud
@@ -105,8 +97,7 @@ class Leverage:
     coefficients: float
 
 
-@dataclass(frozen=True)
-class Curve:
+class Curve(Record, frozen=True):
     """How one class is told from the rest, at falling thresholds of its probability.
 
     `found` is the share of its `positives` at or above each threshold, and `alarms` that of the
@@ -122,8 +113,7 @@ class Curve:
     calibration: Line
 
 
-@dataclass(frozen=True)
-class Plane:
+class Plane(Record, frozen=True):
     """The classes on the terms' first two principal components, which hold `shares` of variance.
 
     `margins` has each class's log odds against the first: a constant, and a slope for each axis.
@@ -135,8 +125,7 @@ class Plane:
     margins: tuple[Numbers, ...]
 
 
-@dataclass(frozen=True)
-class CoefficientPath:
+class CoefficientPath(Record, frozen=True):
     """The largest coefficients, per standard deviation of their terms, at each of `alphas`.
 
     `fitted_to` says which rows they come from.
@@ -148,16 +137,14 @@ class CoefficientPath:
     fitted_to: str
 
 
-@dataclass(frozen=True)
-class Overlap:
+class Overlap(Record, frozen=True):
     """The share of each of some columns' variance that the other columns explain."""
 
     columns: tuple[str, ...]
     shares: Numbers
 
 
-@dataclass(frozen=True)
-class Pictures:
+class Pictures(Record, frozen=True):
     """What the plots need beyond a `Result`. A part that does not apply is None or empty.
 
     `shapes` come largest first. `confusion` is that of fitted rows, for a fit without validation.

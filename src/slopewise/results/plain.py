@@ -1,26 +1,28 @@
-"""Frozen values as the plain data of strict JSON."""
+"""The records that results are made of, and their form in strict JSON."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
 from typing import Any
 
-import numpy as np
+import msgspec
+
+
+class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A frozen value whose fields are those of its JSON, and are checked when that is read."""
+
+
+def _builtin(value: Any) -> Any:
+    """Return one of NumPy's arrays or scalars as Python's own."""
+    return value.tolist()
+
+
+# Both write NaN and infinity as null.
+ENCODER = msgspec.json.Encoder(enc_hook=_builtin)
+SORTING_ENCODER = msgspec.json.Encoder(enc_hook=_builtin, order="sorted")
 
 
 def plain(value: Any) -> Any:
     """Return a value as dictionaries, lists and scalars, with None for NaN and infinity."""
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
-    if is_dataclass(value):
-        return {each.name.rstrip("_"): plain(getattr(value, each.name)) for each in fields(value)}
-    if isinstance(value, Mapping):
-        return {key: plain(each) for key, each in value.items()}
-    if isinstance(value, np.ndarray | np.generic):
-        return plain(value.tolist())
-    if isinstance(value, tuple | list):
-        return [plain(each) for each in value]
-    return value
+    return msgspec.json.decode(ENCODER.encode(value))
 
 
 def finite(number: Any) -> float | None:

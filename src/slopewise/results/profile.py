@@ -1,18 +1,16 @@
 """What a column held in training, in bins, for holding new rows against it."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from slopewise.blocks.block import Indices, Vector
+from slopewise.results.plain import Record
 from slopewise.tables.column import Column, Kind, Label
 
 # A value is far outside the training range once it is beyond it by this share of its width.
 FAR = 0.5
 
 
-@dataclass(frozen=True)
-class Spread:
+class Spread(Record, frozen=True):
     """Where a column's numbers lay.
 
     `cuts` divide them into bins, each closed above. `typical` is the median size of those that
@@ -34,8 +32,7 @@ class Spread:
         return np.asarray((values < self.low - reach) | (values > self.high + reach))
 
 
-@dataclass(frozen=True)
-class Profile:
+class Profile(Record, frozen=True):
     """A column's `rows` in training, of which `gaps` had no value.
 
     A category's `counts` are those of its `labels`, which are the levels that were fitted. A

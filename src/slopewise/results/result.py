@@ -1,16 +1,18 @@
 """Everything that is reported about a fit. The field names are those of the JSON."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any, Literal
 
+from msgspec import field, structs
+
+from slopewise.results.plain import Record
 from slopewise.tables.column import Kind, Label
 
 Task = Literal["linear", "logistic", "multinomial"]
 PenaltyKind = Literal["none", "ridge", "lasso", "elasticnet", "firth"]
 
 
-@dataclass(frozen=True)
-class Dropped:
+class Dropped(Record, frozen=True):
     """Rows left out for one reason. `first_rows` counts the table's data rows from 1."""
 
     reason: str
@@ -18,8 +20,7 @@ class Dropped:
     first_rows: tuple[int, ...]
 
 
-@dataclass(frozen=True)
-class RowAccount:
+class RowAccount(Record, frozen=True):
     """What became of the rows: `used`, `test` and the dropped ones add up to `read`.
 
     `cases` is what the used rows stand for, where weights are counts.
@@ -32,8 +33,7 @@ class RowAccount:
     cases: float | None = None
 
 
-@dataclass(frozen=True)
-class ColumnAccount:
+class ColumnAccount(Record, frozen=True):
     """What became of a column. `reference` is the level that a category is compared against."""
 
     name: str
@@ -43,8 +43,7 @@ class ColumnAccount:
     reference: Label | None = None
 
 
-@dataclass(frozen=True)
-class PenaltyChoice:
+class PenaltyChoice(Record, frozen=True):
     """The penalty that was used, and why."""
 
     kind: PenaltyKind
@@ -52,8 +51,7 @@ class PenaltyChoice:
     reason: str
 
 
-@dataclass(frozen=True)
-class Coefficient:
+class Coefficient(Record, frozen=True):
     """One term's coefficient, in its column's own units, and readable forms of its effect.
 
     `step` is a round change of about the term's spread (1 for a level). `marginal_effect` is the
@@ -70,15 +68,14 @@ class Coefficient:
     ci_low: float | None = None
     ci_high: float | None = None
     odds_ratio: float | None = None
-    class_: Label | None = None
+    class_: Label | None = field(name="class", default=None)
     step: float | None = None
     odds_ratio_per_step: float | None = None
     marginal_effect: float | None = None
     standardised: float | None = None
 
 
-@dataclass(frozen=True)
-class Uncertainty:
+class Uncertainty(Record, frozen=True):
     """How standard errors were found (None if there are none), and why any are missing.
 
     Tests use Student's t with `degrees_of_freedom`, or the normal distribution where that is None.
@@ -89,8 +86,7 @@ class Uncertainty:
     reason: str | None = None
 
 
-@dataclass(frozen=True)
-class JointTest:
+class JointTest(Record, frozen=True):
     """Wald's test that all of an effect's terms are zero: F for linear fits, else chi-squared."""
 
     effect: str
@@ -99,8 +95,7 @@ class JointTest:
     p_value: float | None
 
 
-@dataclass(frozen=True)
-class Goodness:
+class Goodness(Record, frozen=True):
     """How well the model fits the rows that it was fitted to, as R reports it."""
 
     r2: float | None = None
@@ -116,8 +111,7 @@ class Goodness:
     auc: float | None = None
 
 
-@dataclass(frozen=True)
-class Metric:
+class Metric(Record, frozen=True):
     """A score on unseen rows, beside the baseline's there and the model's on its training rows."""
 
     value: float | None
@@ -126,11 +120,10 @@ class Metric:
     training: float | None = None
 
 
-@dataclass(frozen=True)
-class ClassScores:
+class ClassScores(Record, frozen=True):
     """How well one class is told from the rest."""
 
-    class_: Label
+    class_: Label = field(name="class")
     cases: float
     precision: float | None
     recall: float | None
@@ -139,18 +132,16 @@ class ClassScores:
     average_precision: float | None
 
 
-@dataclass(frozen=True)
-class CalibrationBin:
+class CalibrationBin(Record, frozen=True):
     """Cases with similar predicted probabilities of a class, and the share that were of it."""
 
-    class_: Label
+    class_: Label = field(name="class")
     cases: float
     predicted: float
     observed: float
 
 
-@dataclass(frozen=True)
-class Assessment:
+class Assessment(Record, frozen=True):
     """Scores on rows that the model had not seen.
 
     `confusion` has a row for each true class and a column for each predicted one, in the order
@@ -166,8 +157,7 @@ class Assessment:
     calibration: tuple[CalibrationBin, ...] = ()
 
 
-@dataclass(frozen=True)
-class Threshold:
+class Threshold(Record, frozen=True):
     """The probability from which the positive class is predicted, and the rule that set it.
 
     `cost` holds the costs of a false negative (`fn`) and a false positive (`fp`), if given.
@@ -178,8 +168,7 @@ class Threshold:
     cost: dict[str, float] | None = None
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(Record, frozen=True):
     """One setting that was tried, and its cross-validated score (None if it diverged)."""
 
     penalty: PenaltyKind
@@ -190,8 +179,7 @@ class Candidate:
     std_error: float | None
 
 
-@dataclass(frozen=True)
-class Tuning:
+class Tuning(Record, frozen=True):
     """The search over settings. `chosen` is a position in `candidates`."""
 
     metric: str
@@ -199,8 +187,7 @@ class Tuning:
     chosen: int
 
 
-@dataclass(frozen=True)
-class Projection:
+class Projection(Record, frozen=True):
     """The principal components of the standardised terms on which the model was fitted.
 
     `loadings` has a row for each kept component, and a column for each of `terms`.
@@ -213,8 +200,7 @@ class Projection:
     loadings: tuple[tuple[float, ...], ...]
 
 
-@dataclass(frozen=True)
-class SolverReport:
+class SolverReport(Record, frozen=True):
     """How the coefficients were reached. `loss_history` is gradient descent's, thinned if long."""
 
     route: str
@@ -227,8 +213,7 @@ class SolverReport:
     loss_history: tuple[float, ...] = ()
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(Record, frozen=True):
     """Something to know about the data or the model. `fix` is what to do, as an option if any."""
 
     code: str
@@ -239,7 +224,7 @@ class Finding:
 
     def __getitem__(self, key: str) -> Any:
         """Return a field by name, as in the JSON."""
-        return vars(self)[key]
+        return structs.asdict(self)[key]
 
     @staticmethod
     def grade(changes_a_decision: object) -> Literal["note", "warning"]:
@@ -247,15 +232,14 @@ class Finding:
         return "warning" if changes_a_decision else "note"
 
 
-@dataclass(frozen=True)
-class Diagnostics:
+class Diagnostics(Record, frozen=True):
     """The classical diagnostic figures, or None where one does not apply.
 
     `vif` has each column's variance inflation factor, generalised and per term where it has
     several. The two tests are made on `tested_rows` rows, which of a long table are a sample.
     """
 
-    vif: dict[str, float]
+    vif: Mapping[str, float | None]
     max_leverage: float | None
     max_cooks_distance: float | None
     breusch_pagan_p: float | None
@@ -263,8 +247,7 @@ class Diagnostics:
     tested_rows: int | None
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(Record, frozen=True):
     """A fit, as `--json` prints it.
 
     Coefficients are log odds against the first of `classes`. `notes` tells of choices made in

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
+from msgspec import structs
 
 from slopewise.design.predictor import Predictor
 from slopewise.diagnostics.checks import run_checks
@@ -127,7 +128,7 @@ def analyse(study: Study, command: str) -> Analysis:
         least={key: each.span.low for key, each in study.survey.columns.items() if each.span},
         asked_penalty="ridge" if options.penalty == "auto" and options.alpha else options.penalty,
     )
-    result = replace(result, findings=run_checks(evidence), diagnostics=figures(evidence))
+    result = structs.replace(result, findings=run_checks(evidence), diagnostics=figures(evidence))
     return Analysis(study, tuner, learnt, replace(evidence, result=result))
 
 

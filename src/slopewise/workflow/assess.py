@@ -1,12 +1,12 @@
 """Scores on unseen rows, each with its uncertainty, its baseline and its training score."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import reduce
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.special import expit
 
 from slopewise.blocks.block import Indices, Matrix, Vector

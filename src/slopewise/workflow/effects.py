@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Container
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
+from msgspec.structs import replace
 
 from slopewise.blocks.block import Vector
 from slopewise.blocks.dense import choose_shift
@@ -199,7 +199,7 @@ def with_knots(layout: Layout, training: Batch, counts: bool) -> Layout:
         return replace(factor, knots=knots)
 
     effects = (Effect(tuple(map(placed, effect.factors))) for effect in layout.effects)
-    return replace(layout, effects=tuple(effects))
+    return Layout(tuple(effects), layout.gappy)
 
 
 def _knots(values: Vector, counts: Vector, pieces: int) -> tuple[float, ...]:

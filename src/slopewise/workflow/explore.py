@@ -1,8 +1,9 @@
 """A first look at a table, before any fitting."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
 
 from slopewise.report.exploring.terminal import exploration_text
 from slopewise.results.exploration import Overview

@@ -75,7 +75,7 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the model as its file, which leaves the training rows behind."""
-        return _unpickled, (self._text(), self._kind)
+        return _unpickled, (self._json(), self._kind)
 
     @property
     def findings(self) -> list[Finding]:
@@ -259,7 +259,7 @@ class Model:
         True
         """
         with replacing(Path(path), self._inputs) as temporary:
-            temporary.write_bytes(self._text().encode())
+            temporary.write_bytes(self._json())
 
     @property
     def _inputs(self) -> list[Path]:
@@ -271,10 +271,10 @@ class Model:
         study = self._analysis.study
         return [*study.table.paths, *input_paths(study.options.test)]
 
-    def _text(self) -> str:
-        from slopewise.workflow.saved import Saved, to_text
+    def _json(self) -> bytes:
+        from slopewise.workflow.saved import Saved, to_json
 
-        return to_text(Saved(self.options, self.result, self.scorer, self.pictures))
+        return to_json(Saved(self.options, self.result, self.scorer, self.pictures))
 
     def _table(self, records: Sequence[Coefficient], figures: Sequence[str]) -> Any:
         labels = ["class_"] * (self.result.task == "multinomial") + ["term"]
@@ -304,7 +304,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     return Model("polars", saved=read(Path(path)))
 
 
-def _unpickled(text: str, kind: str) -> Model:
-    from slopewise.workflow.saved import from_text
+def _unpickled(content: bytes, kind: str) -> Model:
+    from slopewise.workflow.saved import from_json
 
-    return Model(kind, saved=from_text(text, "in the pickle"))
+    return Model(kind, saved=from_json(content, "in the pickle"))

@@ -1,8 +1,7 @@
 """From a finished fit to the summaries that its plots draw. No row is read again."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from slopewise.design.rule import NumberRule
 from slopewise.diagnostics.evidence import Evidence

@@ -3,17 +3,20 @@
 import json
 import re
 import zlib
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass, replace
+from numbers import Number
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from slopewise import __version__
 from slopewise.errors import InputError
-from slopewise.results.decode import decode
 from slopewise.results.pictures import Pictures
-from slopewise.results.plain import plain
+from slopewise.results.plain import ENCODER, SORTING_ENCODER, Record
 from slopewise.results.result import Result
-from slopewise.tables.wording import reason, shown
+from slopewise.tables.wording import printable, reason, shown
 from slopewise.workflow.options import Options
 from slopewise.workflow.scorer import Scorer
 from slopewise.workflow.soundness import require_sound
@@ -23,15 +26,16 @@ FORMAT, VERSION = "slopewise model", 1
 # The largest model that can be fitted, with all its principal components, takes about this much.
 MOST_BYTES = 2**30
 
-# A record of plain values is kept to one line, up to this length.
-LINE = 300
+# A library's account of what is wrong with a file may quote the file, and is cut off here.
+LONGEST_CAUSE = 200
 
 # JSON has one kind of number, and many tools write 1.0 as 1.
-_POINT_ZERO = re.compile(r"\.0(?=[],}])")
+_POINT_ZERO = re.compile(rb"\.0(?=[],}])")
+
+_DAMAGE = msgspec.DecodeError, ValueError, TypeError, LookupError, ArithmeticError, RecursionError
 
 
-@dataclass(frozen=True)
-class Saved:
+class Saved(Record, frozen=True):
     """What a model file holds, after its heading."""
 
     options: Options
@@ -54,11 +58,11 @@ def recipe(options: Options) -> Options:
     )
 
 
-def to_text(saved: Saved) -> str:
-    """Return the text of a model's file."""
-    body = plain(saved)
+def to_json(saved: Saved) -> bytes:
+    """Return the content of a model's file."""
     heading = {"format": FORMAT, "version": VERSION, "written_by": f"slopewise {__version__}"}
-    return _laid_out(heading | {"checksum": _checksum(body)} | body) + "\n"
+    document = heading | {"checksum": _checksum(saved)} | msgspec.structs.asdict(saved)
+    return b"".join([*_laid_out(document, b"\n"), b"\n"])
 
 
 def read(path: Path) -> Saved:
@@ -74,14 +78,14 @@ def read(path: Path) -> Saved:
             f"Could not read the model {source}: {getattr(error, 'strerror', None) or error}. "
             "Name a file that was saved by slopewise fit -o."
         ) from None
-    return from_text(content, source)
+    return from_json(content, source)
 
 
-def from_text(text: str | bytes, source: str) -> Saved:
-    """Return what the text of a model's file holds, or raise `InputError`."""
+def from_json(content: bytes, source: str) -> Saved:
+    """Return what the content of a model's file holds, or raise `InputError`."""
     try:
-        document = json.loads(text, parse_constant=_refuse_constant)
-    except (ValueError, RecursionError) as error:
+        document = msgspec.json.decode(content.decode(json.detect_encoding(content)))
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise InputError(
             f"{source} is damaged or is not a model, as it is not valid JSON ({reason(error)}). "
             "Name a file that was saved by slopewise fit -o, or save it again."
@@ -101,39 +105,43 @@ def from_text(text: str | bytes, source: str) -> Saved:
     try:
         if version != VERSION:
             raise ValueError("it has no valid format version")
-        saved: Saved = decode(Saved, document)
+        saved = msgspec.convert(document, Saved)
         if checksum is not None and checksum != _checksum(document):
             raise ValueError("its contents do not match its checksum")
         require_sound(saved.scorer, saved.result)
-        return replace(saved, options=recipe(saved.options))
-    except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
-        cause = str(error).partition(". ")[0].rstrip(".")
+        return msgspec.structs.replace(saved, options=recipe(saved.options))
+    except _DAMAGE as error:
+        cause = printable(str(error).partition(". ")[0].rstrip(".")[:LONGEST_CAUSE])
         raise InputError(
             f"The model {source} is damaged: {cause}. Restore it from a copy, or fit it again."
         ) from None
 
 
-def _refuse_constant(word: str) -> None:
-    raise ValueError(f"{word} is not a number")
-
-
 def _checksum(body: Any) -> str:
     """Return the CRC-32 of some data, which stays as it is when a tool only rewrites the JSON."""
-    text = json.dumps(body, sort_keys=True)
-    return f"{zlib.crc32(_POINT_ZERO.sub('', text).encode()):08x}"
+    return f"{zlib.crc32(_POINT_ZERO.sub(b'', SORTING_ENCODER.encode(body))):08x}"
 
 
-def _laid_out(value: Any, indent: str = "") -> str:
-    """Return JSON with a line for each short record and for each list of plain values."""
-    is_record = isinstance(value, dict)
-    members = value.values() if is_record else value if isinstance(value, list) else ()
-    kinds = set(map(type, members))
-    if dict not in kinds and (is_record or list not in kinds):
-        line = json.dumps(value, allow_nan=False)
-        if not is_record or len(line) <= LINE:
-            return line
-    inner = indent + " "
-    keys = [f"{json.dumps(key)}: " for key in value] if is_record else [""] * len(value)
-    lines = (inner + key + _laid_out(each, inner) for key, each in zip(keys, members, strict=True))
-    opening, closing = "{}" if is_record else "[]"
-    return f"{opening}\n" + ",\n".join(lines) + f"\n{indent}{closing}"
+def _laid_out(value: Any, newline: bytes) -> Iterator[bytes]:
+    """Yield JSON with a line for each field, and for each record or row of a list."""
+    inner = newline + b" "
+    if members := _members(value):
+        for k, (key, each) in enumerate(members.items()):
+            yield (b"," if k else b"{") + inner + ENCODER.encode(key) + b": "
+            yield from _laid_out(each, inner)
+        yield newline + b"}"
+    elif isinstance(value, tuple) and value and not isinstance(value[0], str | Number):
+        yield from (b"[" + inner, (b"," + inner).join(map(ENCODER.encode, value)), newline + b"]")
+    else:
+        yield ENCODER.encode(value)
+
+
+def _members(value: Any) -> dict[str, Any]:
+    """Return a record's fields by their names in JSON, and nothing for any other value."""
+    if isinstance(value, Record):
+        return dict(
+            zip(value.__struct_encode_fields__, msgspec.structs.astuple(value), strict=True)
+        )
+    if is_dataclass(value):
+        return {each.name: getattr(value, each.name) for each in fields(value)}
+    return value if isinstance(value, dict) else {}

@@ -1,8 +1,7 @@
 """Reading the task from the target: a number to predict, or classes."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from slopewise.blocks.dense import choose_shift
 from slopewise.design.rule import ClassRule, NumberRule, Rule

@@ -1,11 +1,12 @@
 """Choosing a setting and a threshold from a training set's own rows, and no others."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.special import expit
 
 from slopewise.blocks.block import Matrix, Vector

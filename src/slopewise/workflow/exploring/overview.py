@@ -1,10 +1,11 @@
 """Exploring a table in three passes: a survey, then sums and counts, then a closer look."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from slopewise.blocks.block import Indices, Matrix, Vector
 from slopewise.blocks.dense import Dense

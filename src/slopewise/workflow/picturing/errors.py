@@ -1,9 +1,9 @@
 """Pictures of the fitted rows' errors: a sample of them, and those that pull the hardest."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.special import ndtri
 
 from slopewise.blocks.block import Indices, Vector

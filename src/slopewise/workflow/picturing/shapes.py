@@ -1,9 +1,10 @@
 """Pictures of each column's effect: the prediction along it, averaged over the other columns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 
 from slopewise.blocks.block import Matrix, Vector
 from slopewise.design.factors import Category
