@@ -49,7 +49,9 @@ class Batch:
     def take(self, rows: NDArray[Any] | slice) -> "Batch":
         """Return some of the rows, given their numbers or a mask."""
         if isinstance(rows, np.ndarray) and rows.dtype == np.bool_:
-            rows = slice(None) if rows.all() else np.flatnonzero(rows)
+            if rows.all():
+                return self
+            rows = np.flatnonzero(rows)
         columns = {key: column.take(rows) for key, column in self.columns.items()}
         return Batch(self.positions[rows], columns)
 

@@ -3,14 +3,19 @@
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from slopewise.errors import InputError
 from slopewise.tables.wording import listed
+
+# NumPy asks the system for huge pages for a large array, which spares 500 page faults in each 2 MB.
+_SLAB_BYTES = 2**25
 
 
 class Cells(ABC):
@@ -19,6 +24,7 @@ class Cells(ABC):
     names: tuple[str, ...]
     rows: int
     separator: str | None = None
+    decimal = "."  # the mark of the numbers that were parsed as they were read
     has_types = True  # whether text is text because somebody stored it so
     notes: tuple[str, ...] = ()
     repeats: NDArray[Any] | None = None  # how many rows each cell stands for, if not one
@@ -26,6 +32,14 @@ class Cells(ABC):
     @abstractmethod
     def values(self, name: str) -> pl.Series:
         """Return a column, as numbers if that loses nothing but their spelling."""
+
+    def plain_numbers(self, name: str) -> NDArray[np.float64] | None:
+        """Return a column that is already an array of numbers, or None if it needs `values`."""
+        return None
+
+    def to_floats(self, numbers: pl.Series) -> NDArray[np.float64]:
+        """Return the `values` of a column of numbers, with NaN for a gap."""
+        return numbers.cast(pl.Float64).to_numpy()
 
     def verbatim(self, name: str) -> pl.Series:
         """Return a column exactly as it was typed or stored."""
@@ -53,7 +67,26 @@ class Cells(ABC):
         return row == self.rows - 1 > 0
 
 
-class FrameCells(Cells):
+class HeldCells(Cells):
+    """Cells in memory, whose numbers share a few large arrays if they have to be copied."""
+
+    def to_floats(self, numbers: pl.Series) -> NDArray[np.float64]:
+        values = super().to_floats(numbers)
+        if numbers.n_chunks() == 1 or not values.size:
+            return values
+        if not self._spare:
+            count = min(len(self.names), _SLAB_BYTES // values.nbytes + 1)
+            self._spare.extend(np.empty((count, len(values)))[::-1])
+        # Polars reuses its own copy's memory for the next column.
+        (kept := self._spare.pop())[:] = values
+        return kept
+
+    @cached_property
+    def _spare(self) -> list[NDArray[np.float64]]:
+        return []
+
+
+class FrameCells(HeldCells):
     """A Polars frame."""
 
     def __init__(self, frame: pl.DataFrame, names: Sequence[str]) -> None:
@@ -64,7 +97,7 @@ class FrameCells(Cells):
         return self._columns[name]
 
 
-class StackedCells(Cells):
+class StackedCells(HeldCells):
     """Several files with the same columns, one below the other."""
 
     def __init__(self, parts: Sequence[tuple[str, Cells]]) -> None:
@@ -72,13 +105,14 @@ class StackedCells(Cells):
         first = self._parts[0]
         check_alike([(file, part.names) for file, part in parts])
         *self._starts, self.rows = accumulate((part.rows for part in self._parts), initial=0)
-        self.names, self.separator = first.names, first.separator
+        self.names, self.separator, self.decimal = first.names, first.separator, first.decimal
         self.has_types = all(part.has_types for part in self._parts)
         self.notes = tuple(note for part in self._parts for note in part.notes)
 
     def values(self, name: str) -> pl.Series:
         pieces = [part.values(name) for part in self._parts]
         alike = len({piece.dtype for piece in pieces}) == 1
+        alike &= all(part.decimal == self.decimal for part in self._parts)
         return pl.concat(pieces) if alike else self.verbatim(name)
 
     def verbatim(self, name: str) -> pl.Series:

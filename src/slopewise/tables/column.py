@@ -11,12 +11,13 @@ Label = str | bool | int | float
 
 MISSING = -1
 UNSEEN = -2
+EXACT = 2**53  # floats hold every whole number below this
 
 # Why a column that names its rows is not used.
 IDENTIFIER = "an identifier"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Column:
     """A column's cells as one array.
 
@@ -30,6 +31,17 @@ class Column:
     values: NDArray[Any]
     labels: tuple[Label, ...] = ()
     note: str | None = None
+
+    def __init__(
+        self,
+        name: str,
+        kind: Kind,
+        values: NDArray[Any],
+        labels: tuple[Label, ...] = (),
+        note: str | None = None,
+    ) -> None:
+        # Every cut of a batch copies every column, and a frozen class sets each field by a call.
+        vars(self).update(name=name, kind=kind, values=values, labels=labels, note=note)
 
     @property
     def gaps(self) -> NDArray[np.bool_]:

@@ -1,6 +1,10 @@
 """Dates and times as people write them, read as days since 1970."""
 
+import re
+
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 _MONTHS = [
     "jan january januar janvier janv enero ene",
@@ -20,6 +24,12 @@ _MONTH_NUMBERS = {name: month for month, names in enumerate(_MONTHS, 1) for name
 _MONTH = "|".join(_MONTH_NUMBERS)
 _PIVOT = 69  # as in POSIX: 68 is 2068, and 69 is 1969
 _MICROSECONDS_A_DAY = 86_400e6
+
+# A spreadsheet counts days from the end of 1899. Only those from 1970 to 2099 are believed, as the
+# smaller numbers are how R, SAS and Stata count the present.
+_SERIAL_1970, _SERIAL_2100 = 25_569, 73_051
+SERIAL = r"^[0-9]{5}(?:[.,][0-9]+)?$"
+_DATE_NAME = re.compile(r"(?:(?<![A-Za-z])d|(?<![A-Z])D)(?i:ate|atetime)(?![a-z])|(?i:datum|fecha)")
 
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 _TIME = (
@@ -81,13 +91,30 @@ def are_seasons(text: pl.Series) -> bool:
     return (following == text.str.tail(2).cast(pl.Int64)).all()
 
 
+def names_dates(name: str) -> bool:
+    """Say whether a column's name says that it holds dates.
+
+    Examples
+    --------
+    >>> list(filter(names_dates, ["sale_date", "SaleDate", "DATE", "updates", "CANDIDATE"]))
+    ['sale_date', 'SaleDate', 'DATE']
+    """
+    return bool(_DATE_NAME.search(name))
+
+
+def from_serials(numbers: NDArray[np.float64]) -> NDArray[np.float64] | None:
+    """Return a spreadsheet's day numbers as days since 1970, or None unless all can be such."""
+    is_outside = (numbers < _SERIAL_1970) | (numbers >= _SERIAL_2100)
+    return None if is_outside.any() else numbers - _SERIAL_1970
+
+
 def to_days(moments: pl.Series) -> pl.Series:
     """Return dates, times (in UTC if they have a zone) or durations as days."""
     if moments.dtype == pl.Date:
         return moments.to_physical().cast(pl.Float64)
     ticks = moments.dt.cast_time_unit("us").to_physical()
     # NumPy divides exactly, so that midnight is the same number as the date.
-    return pl.Series(ticks.cast(pl.Float64).to_numpy() / _MICROSECONDS_A_DAY).fill_nan(None)
+    return pl.Series(ticks.cast(pl.Float64).to_numpy() / _MICROSECONDS_A_DAY, nan_to_null=True)
 
 
 def _read_iso(text: pl.Series) -> pl.Series:

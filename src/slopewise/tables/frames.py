@@ -6,10 +6,12 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from slopewise.errors import InputError
 from slopewise.tables.cells import Cells, FrameCells
@@ -19,6 +21,8 @@ from slopewise.tables.settings import Reading
 from slopewise.tables.wording import reason, shown
 
 _SOURCE = "the table"
+# Taking one column out of a pandas frame costs as much as copying ten thousand numbers.
+_SHORT_ROWS, _SHORT_CELLS = 10_000, 2**22
 
 
 def library(data: object) -> str:
@@ -93,9 +97,27 @@ class PandasCells(Cells):
         self.names = tuple(name_columns([str(name) for name in frame.columns], _SOURCE, reading))
         self.rows, self.frame = len(frame), frame
         self._positions = {name: position for position, name in enumerate(self.names)}
+        self._dtypes = frame.dtypes.tolist()
 
     def values(self, name: str) -> pl.Series:
-        return _series(self.frame.iloc[:, self._positions[name]])
+        return _from_pandas(self.frame.iloc[:, self._positions[name]])
+
+    def plain_numbers(self, name: str) -> NDArray[np.float64] | None:
+        position = self._positions[name]
+        if position in self._short_numbers:
+            return self._short_numbers[position]
+        if _is_plain_number(self._dtypes[position]):
+            return np.ascontiguousarray(self.frame.iloc[:, position].to_numpy(), np.float64)
+        return None
+
+    @cached_property
+    def _short_numbers(self) -> dict[int, NDArray[np.float64]]:
+        """The columns of plain numbers, taken together if the frame is short."""
+        positions = [at for at, dtype in enumerate(self._dtypes) if _is_plain_number(dtype)]
+        if not positions or self.rows > min(_SHORT_ROWS, _SHORT_CELLS / len(positions)):
+            return {}
+        frame = self.frame if len(positions) == len(self.names) else self.frame.take(positions, 1)
+        return dict(zip(positions, np.ascontiguousarray(frame.to_numpy(np.float64).T), strict=True))
 
     def dtype(self, name: str) -> pl.DataType:
         series = self.values(name)
@@ -104,19 +126,21 @@ class PandasCells(Cells):
         return pl.Null() if is_blank and self.levels(name) is None else series.dtype
 
     def levels(self, name: str) -> pl.Series | None:
-        dtype = self.frame.iloc[:, self._positions[name]].dtype
-        return _series(dtype.categories.to_series()) if dtype.name == "category" else None
+        levels = getattr(self._dtypes[self._positions[name]], "categories", None)
+        return None if levels is None else _from_pandas(levels.to_series())
+
+
+def _is_plain_number(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "iuf"
 
 
 def _series(cells: Any) -> pl.Series:
     if isinstance(cells, pl.Series):
         return cells
-    if library(cells) == "pandas":
-        return _from_pandas(cells)
-    if library(cells) == "arrow":
-        return pl.Series(cells)
     if isinstance(cells, np.ndarray) and cells.ndim == 1:
         return _from_numpy(cells)
+    if (kind := library(cells)) != "polars":
+        return _from_pandas(cells) if kind == "pandas" else pl.Series(cells)
     is_many = hasattr(cells, "__iter__") and not isinstance(cells, str | bytes)
     return _from_objects(list(cells) if is_many else [cells])
 
@@ -218,7 +242,10 @@ def _result_series(cells: Any) -> pl.Series:
             labels = [spell(label) for label in labels]
         codes = pl.Series(cells.values).cast(pl.UInt32, strict=False)
         return _from_objects(labels).gather(codes)
-    series = _series(cells.values if isinstance(cells, Column) else cells)
+    values = cells.values if isinstance(cells, Column) else cells
+    if type(values) is np.ndarray and values.ndim == 1 and values.dtype == np.float64:
+        return pl.Series(values, nan_to_null=True)
+    series = _series(values)
     if not isinstance(cells, pl.Series) and series.null_count() == len(series) > 0:
         return series.cast(pl.Float64)  # such as the p-values of a ridge fit
     return series.fill_nan(None) if series.dtype.is_float() else series

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from slopewise.errors import InputError
-from slopewise.tables.cells import Cells
+from slopewise.tables.cells import HeldCells
 from slopewise.tables.header import blank_rows, header_rows, is_blank, name_columns
 from slopewise.tables.settings import Reading
 from slopewise.tables.wording import more, shown
@@ -19,7 +19,7 @@ _TOTAL = re.compile(
 )
 
 
-class GridCells(Cells):
+class GridCells(HeldCells):
     """The records below a header, without empty rows, empty unnamed columns or a footer."""
 
     has_types = False

@@ -10,8 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from slopewise.tables.cells import Cells, as_text, is_opaque
-from slopewise.tables.column import Column, Kind, Label
-from slopewise.tables.dates import are_seasons, to_days
+from slopewise.tables.column import EXACT, Column, Kind, Label
+from slopewise.tables.dates import SERIAL, are_seasons, from_serials, names_dates, to_days
 from slopewise.tables.labels import (
     NO_VALUE,
     label_gaps,
@@ -22,9 +22,7 @@ from slopewise.tables.labels import (
 from slopewise.tables.notation import DATES, NUMBERS, Settler
 from slopewise.tables.numbers import CODE
 from slopewise.tables.spellings import Spellings
-from slopewise.tables.written import FEW_NUMBERS, Written
-
-EXACT = 2**53  # floats hold every whole number below this
+from slopewise.tables.written import FEW_NUMBERS, Written, checked, without_na
 
 
 @dataclass(frozen=True)
@@ -38,10 +36,12 @@ class Meaning:
 
     def inferred(self) -> Column:
         """Return the column as whatever its cells show it to be."""
-        is_declared = self.cells.levels(self.name) is not None
-        if is_opaque(self._series) or is_declared or self._series.dtype == pl.Boolean:
+        if self.cells.levels(self.name) is not None:
             return self.category()
-        return self._unless_empty(self._stored() or self._from_text())
+        if self._floats is None and (is_opaque(self._series) or self._series.dtype == pl.Boolean):
+            return self.category()
+        column = self._unless_empty(self._stored() or self._from_text())
+        return (names_dates(self.name) and self._serial_dates(column)) or column
 
     def category(self) -> Column:
         """Return the column as labels."""
@@ -50,11 +50,11 @@ class Meaning:
             return self._ignored(self.gaps(), "holds lists, records or bytes")
         if series.dtype == pl.Boolean:
             column = value_category(self.name, series, declared)
-        elif series.dtype.is_numeric() and not self._has_lost_digits():
-            self._text.check_finite(self._floats)
+        elif self._floats is not None and not self._has_lost_digits():
+            checked(self._floats, self.name, self.cells, self.na)
             column = self._whole(value_category(self.name, self._numbers, declared))
         elif declared is not None:
-            gaps = self._text.spellings.among(["", *self.na])
+            gaps = self._text.spellings.among({"", *self.na})
             column = text_category(self.name, self._text.spellings, gaps, as_text(declared))
         else:
             text = self._verbatim if self._is_parsed else self._text
@@ -77,13 +77,17 @@ class Meaning:
             return Column(self.name, kind, self._series.cast(pl.Float64).to_numpy())
         if kind == "number":
             return self._text.uniform_numbers() or self._text.demand(NUMBERS)
+        if stored is None and self._text.present.head(1).str.contains(SERIAL).any():
+            stored = self._text.unless_doubtful(NUMBERS)
+        if stored and (dates := self._serial_dates(stored)):
+            return dates
         return (self._verbatim if self._is_parsed else self._text).demand(DATES)
 
     def gaps(self) -> NDArray[np.bool_]:
         """Return which rows are missing, as far as can be told without typing the column."""
+        if self._floats is not None:
+            return np.isnan(without_na(self._floats, self.cells, self.na))
         series = self._series
-        if series.dtype.is_numeric():
-            return np.isnan(self._floats)
         if series.dtype not in (pl.String, pl.Categorical):
             return series.is_null().to_numpy()
         spellings = Spellings.of(as_text(series))
@@ -104,15 +108,18 @@ class Meaning:
         return replace(self._text, series=self.cells.verbatim(self.name))
 
     @cached_property
-    def _floats(self) -> NDArray[np.float64]:
-        written = Written(self.name, self._series, self.cells, self.na, self.settler)
-        return written.without_na(self._series.cast(pl.Float64).to_numpy())
+    def _floats(self) -> NDArray[np.float64] | None:
+        """The cells, if they are stored as numbers."""
+        plain = self.cells.plain_numbers(self.name)
+        if plain is None and self._series.dtype.is_numeric():
+            return self.cells.to_floats(self._series)
+        return plain
 
     @cached_property
     def _numbers(self) -> pl.Series:
         """Stored numbers in their own type, with null for every gap."""
         series = self._series.cast(pl.Float64) if self._series.dtype.is_decimal() else self._series
-        return series.clone().scatter(np.flatnonzero(np.isnan(self._floats)), None)
+        return series.clone().scatter(np.flatnonzero(self.gaps()), None)
 
     @property
     def _is_parsed(self) -> bool:
@@ -120,7 +127,9 @@ class Meaning:
         return not self.cells.has_types and self._series.dtype == pl.Float64
 
     def _has_lost_digits(self) -> bool:
-        return self._is_parsed and bool((np.abs(self._floats) >= EXACT).any())
+        if self._floats is None or not self._is_parsed:
+            return False
+        return bool((np.abs(without_na(self._floats, self.cells, self.na)) >= EXACT).any())
 
     def _ignored(self, gaps: NDArray[np.bool_], note: str | None) -> Column:
         return Column(self.name, "ignored", np.where(gaps, np.nan, 0.0), note=note)
@@ -131,27 +140,37 @@ class Meaning:
 
     def _stored(self) -> Column | None:
         """Return a column that is stored as numbers, dates or durations."""
+        if self._floats is not None:
+            values = checked(self._floats, self.name, self.cells, self.na)
+            if not self.cells.has_types:
+                self.settler.observe_parsed(self.name, values)
+            return Column(self.name, "number", values)
         dtype = self._series.dtype
-        if dtype.is_numeric():
-            self._text.check_finite(self._floats)
-            if self._is_parsed:
-                self.settler.observe_plain(self.name, self._floats)
-            return Column(self.name, "number", self._floats)
         if dtype in (pl.Date, pl.Datetime):
             return Column(self.name, "date", to_days(self._series).to_numpy())
         if dtype == pl.Duration:
             return Column(self.name, "number", to_days(self._series).to_numpy(), note="in days")
         return None
 
+    def _serial_dates(self, column: Column) -> Column | None:
+        """Return bare numbers as dates, if a spreadsheet may have meant them so."""
+        if column.kind != "number" or column.note:
+            return None
+        if (days := from_serials(column.values)) is None:
+            return None
+        return Column(self.name, "date", days, note="read as a spreadsheet's day numbers")
+
     def _from_text(self) -> Column:
         """Return text as numbers or dates if that is what most of it is, else as labels."""
         text = self._text
         if not self.cells.has_types and (column := text.uniform_numbers()):
             return column
+        if text.is_wordy():
+            return self._labels(text)
         present = text.present
         if not len(present):
             return text.demand(NUMBERS)
-        if not present.str.contains("[0-9]").any() or are_seasons(present):
+        if are_seasons(present):
             return self._labels(text)
         if present.str.contains(CODE).any() and not present.str.contains(r"^\d*[.,]\d+$").any():
             return self._labels(text, "codes with leading zeros")
@@ -164,10 +183,14 @@ class Meaning:
 
     def _labels(self, text: Written, note: str | None = None) -> Column:
         column = text_category(self.name, text.spellings, label_gaps(text.spellings, self.na))
-        return replace(column, note="; ".join(filter(None, [note, column.note])) or None)
+        return (
+            replace(column, note="; ".join(filter(None, [note, column.note]))) if note else column
+        )
 
     def _number_labels(self, text: Written) -> Column | None:
         """Return text that is all bare numbers as labels in numeric order."""
+        if text.is_wordy():
+            return None
         is_bare = text.present.str.contains("^[-+]?[0-9.,]+$").all()
         if not is_bare or text.present.str.contains(f"{CODE}|^-?[0-9]{{16,}}$").any():
             return None

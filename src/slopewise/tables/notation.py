@@ -109,11 +109,11 @@ class Settler:
             getattr(self.settled, notation.setting)[name] = chosen
         return readings[chosen]
 
-    def observe_plain(self, name: str, values: NDArray[np.float64]) -> None:
-        """Remember the decimal point of a column that was parsed as plain numbers."""
+    def observe_parsed(self, name: str, values: NDArray[np.float64]) -> None:
+        """Remember the decimal mark of a column that was parsed as it was read."""
         head = values[:WITNESS_ROWS]
         if (np.floor(head) < head).any():
-            self.settled.decimal[name] = "."
+            self.settled.decimal[name] = self._cells.decimal
 
     def observe_unit(self, name: str, unit: str) -> None:
         """Remember a column's unit, and refuse one that is not the model's."""
@@ -157,5 +157,5 @@ class Settler:
                 if read[fewest] < read[most] > series.n_unique() / 2:
                     found.add(most)
             elif notation is NUMBERS and self._cells.separator and (series % 1 > 0).any():
-                found.add(".")
+                found.add(self._cells.decimal)
         return found

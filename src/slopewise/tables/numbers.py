@@ -97,8 +97,8 @@ def read_uniform(text: pl.Series, gaps: Sequence[str]) -> tuple[pl.Series, str, 
     """
     if len(text) <= _TEMPLATE_CELLS:
         return None
-    head = text.head(_TEMPLATE_CELLS).drop_nulls()
-    seen = set("".join(head))
+    head = text.head(_TEMPLATE_CELLS)
+    seen = set("".join(filter(None, head.to_list())))
     signs, letters = seen & set(_SIGNS), set(filter(str.isalpha, seen))
     if len(signs) > 1 or not letters <= set("eE").union(*gaps) or not seen & set("0123456789"):
         return None

@@ -1,6 +1,6 @@
 """Recognise a column of country or region codes, in which NA is Namibia or North America."""
 
-import polars as pl
+from collections.abc import Collection
 
 # ISO 3166's two-letter codes: each first letter, then the letters that may follow it.
 _COUNTRIES = (
@@ -10,18 +10,19 @@ _COUNTRIES = (
     "S:ABCDEGHIJKLMNORSTVXYZ T:CDFGHJKLMNORTVWZ U:AGMSYZ V:ACEGINU W:FS Y:ET Z:AMW"
 )
 _REGIONS = "UK EU OC AN AP APAC APJ ASIA EMEA LATAM ANZ MEA MENA OCE ROW"
-_PLACES = _REGIONS.split() + [
-    group[0] + second for group in _COUNTRIES.split() for second in group[2:]
-]
+_PLACES = {
+    *_REGIONS.split(),
+    *(group[0] + second for group in _COUNTRIES.split() for second in group[2:]),
+}
 _SHARE = 0.8  # real lists have a few private codes, whereas only half the US states' codes match
 
 
-def are_places(labels: pl.Series) -> bool:
+def are_places(labels: Collection[str]) -> bool:
     """Say whether labels are nearly all codes of countries or regions.
 
     Examples
     --------
-    >>> are_places(pl.Series(["DE", "ZA"])), are_places(pl.Series(["CA", "NY", "TX"]))
+    >>> are_places(["DE", "ZA"]), are_places(["CA", "NY", "TX"])
     (True, False)
     """
-    return len(labels) > 0 and labels.is_in(_PLACES).sum() >= _SHARE * len(labels)
+    return len(_PLACES.intersection(labels)) >= _SHARE * len(labels) > 0

@@ -1,6 +1,6 @@
 """A text column as its spellings and a code for each row, so that each is examined once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from slopewise.tables.wording import shown
 
 _PROBE = 2_000  # cells, spread over the column, that show whether it repeats itself
+FEW_CELLS = 4_000  # Python goes through so many while Polars plans its few queries
 _PADDING = " \t\r\n\u00a0\u202f\u2009\u3000\u200b\ufeff"
 
 
@@ -19,7 +20,7 @@ _PADDING = " \t\r\n\u00a0\u202f\u2009\u3000\u200b\ufeff"
 class Spellings:
     """Row `i` reads `text[codes[i]]`, without padding, and "" if it is empty.
 
-    A spelling may be listed more than once, or be used by no row.
+    A spelling may be listed more than once.
     """
 
     text: pl.Series
@@ -29,31 +30,40 @@ class Spellings:
     @classmethod
     def of(cls, cells: pl.Series, repeats: NDArray[Any] | None = None) -> Self:
         """Encode a column of text, in which each cell may stand for several rows."""
-        probe = cells.gather_every(len(cells) // _PROBE + 1).drop_nulls()
-        text = probe.unique()
-        if len(text) > 0.95 * len(probe) > _PROBE / 4:
+        if len(cells) <= FEW_CELLS:
+            listed = cells.to_list()
+            places = {cell: place for place, cell in enumerate(dict.fromkeys(listed))}
+            codes = np.fromiter(map(places.__getitem__, listed), np.intp, len(listed))
+            return cls(_unpadded(places), codes, repeats)
+        cells = cells.fill_null("") if cells.has_nulls() else cells
+        probe = cells.gather_every(len(cells) // _PROBE + 1).to_list()
+        common, filled = list(dict.fromkeys(probe)), len(probe) - probe.count("")
+        if len(common) > 0.95 * filled > _PROBE / 4:
             # Hashing cells that hardly ever repeat would cost more than it saves.
-            text = cells.fill_null("").str.strip_chars(_PADDING)
-            return cls(text, np.arange(len(cells)), repeats)
-        encode = pl.first().cast(pl.Enum(text), strict=False)
-        codes = cells.to_frame().lazy().select(encode).collect().to_series()
-        if codes.null_count() > cells.null_count():
-            text = pl.concat([text, cells.filter(codes.is_null()).drop_nulls().unique()])
-            codes = cells.cast(pl.Enum(text))
-        codes = codes.to_physical()
-        if codes.null_count():
-            codes = codes.cast(pl.UInt32).fill_null(len(text))
-            text = pl.concat([text, pl.Series([""])])
-        return cls(text.str.strip_chars(_PADDING), codes.to_numpy(), repeats)
+            return cls(cells.str.strip_chars(_PADDING), np.arange(len(cells)), repeats)
+        text, codes = _unpadded(common), _encoded(cells, pl.Series(common))
+        if (unlisted := codes < 0).any():
+            rest, codes = cells.filter(unlisted), codes.copy()
+            rare = rest.unique()
+            codes[unlisted] = len(text) + _encoded(rest, rare)
+            text = text.append(rare.str.strip_chars(_PADDING))
+        return cls(text, codes, repeats)
+
+    @cached_property
+    def words(self) -> list[str]:
+        """The spellings as a list."""
+        return self.text.to_list()
 
     @cached_property
     def counts(self) -> NDArray[np.int64]:
         """How many rows use each spelling."""
         return np.bincount(self.codes, self.repeats, len(self.text)).astype(np.int64, copy=False)
 
-    def among(self, words: Any) -> NDArray[np.bool_]:
+    def among(self, words: Collection[str]) -> NDArray[np.bool_]:
         """Which spellings are one of some words."""
-        return self.text.is_in(list(words)).to_numpy()
+        if len(self.text) > FEW_CELLS:
+            return self.text.is_in(list(words)).to_numpy()
+        return np.fromiter(map(words.__contains__, self.words), bool, len(self.words))
 
     def first_row(self, chosen: NDArray[np.bool_]) -> int:
         """Return the first row that uses one of the chosen spellings."""
@@ -63,3 +73,13 @@ class Spellings:
         """Return the first use of a chosen spelling, as in `"call us" on line 12`."""
         row = self.first_row(chosen)
         return f'"{shown(self.text[int(self.codes[row])])}" on {locate(row)}'
+
+
+def _unpadded(cells: Iterable[str | None]) -> pl.Series:
+    return pl.Series([(cell or "").strip(_PADDING) for cell in cells], dtype=pl.String)
+
+
+def _encoded(cells: pl.Series, distinct: pl.Series) -> NDArray[np.int32]:
+    """Return each cell's place among some distinct ones, or -1, on all of Polars' threads."""
+    code = pl.first().cast(pl.Enum(distinct), strict=False).to_physical().cast(pl.Int32)
+    return cells.to_frame().lazy().select(code.fill_null(-1)).collect().to_series().to_numpy()

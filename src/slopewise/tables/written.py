@@ -1,5 +1,6 @@
 """Read a column of text as numbers or dates, and name the cells that are neither."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,10 +14,10 @@ from slopewise.errors import InputError
 from slopewise.tables.cells import Cells, as_text
 from slopewise.tables.column import Column
 from slopewise.tables.labels import NO_VALUE
-from slopewise.tables.notation import NUMBERS, Notation, Readings, Settler
+from slopewise.tables.notation import DATES, NUMBERS, Notation, Readings, Settler
 from slopewise.tables.numbers import UNIT, read_uniform, split_measure
 from slopewise.tables.settings import MAX_CELL_LENGTH
-from slopewise.tables.spellings import Spellings
+from slopewise.tables.spellings import FEW_CELLS, Spellings
 from slopewise.tables.wording import more, shown
 
 FEW_NUMBERS = 20  # up to this many values may be a scale of codes, such as 1, 2, 3+
@@ -25,6 +26,8 @@ _FEW_WORDS = 5  # and so it is with more text, if that is a few phrases such as 
 _RECURRING = 5  # rows that make "3+" a level of a scale, and not a slip
 _SCALE_END = r"^[<>≤≥]=? ?[0-9]+$|^[0-9]+ ?(?:\+|-[0-9]+$|[a-z ]*more)|^more$"
 _INFINITY = r"^[-+−]?(?i:inf|infinity|∞)$"
+_DIGIT = re.compile("[0-9]")
+_VALUE = f"{NUMBERS.shape}|{DATES.shape}"
 
 Mask = NDArray[np.bool_]
 
@@ -42,20 +45,29 @@ class Written:
     @cached_property
     def spellings(self) -> Spellings:
         """The column's spellings, none of which is too long."""
-        text = as_text(self.series)
-        lengths = text.str.len_bytes()
-        if (lengths > MAX_CELL_LENGTH).any():
-            raise InputError(
-                f"Column '{shown(self.name)}' has a cell of more than {MAX_CELL_LENGTH:,} bytes, "
-                f"which is the limit, on {self.cells.locate(lengths.arg_max() or 0)}. Shorten "
-                "it, or leave the column out with --ignore."
-            )
-        return Spellings.of(text, self.cells.repeats)
+        spellings = Spellings.of(as_text(self.series), self.cells.repeats)
+        if spellings.text.estimated_size() > MAX_CELL_LENGTH:
+            is_long = (spellings.text.str.len_bytes() > MAX_CELL_LENGTH).to_numpy()
+            if is_long.any():
+                where = self.cells.locate(spellings.first_row(is_long))
+                raise InputError(
+                    f"Column '{shown(self.name)}' has a cell of more than {MAX_CELL_LENGTH:,} "
+                    f"bytes, which is the limit, on {where}. Shorten it, or leave the column out "
+                    "with --ignore."
+                )
+        return spellings
 
     @cached_property
     def present(self) -> pl.Series:
         """The spellings that would not be gaps among numbers."""
         return self.spellings.text.filter(self._is_present)
+
+    def is_wordy(self) -> bool:
+        """Say whether there are cells, and none of them looks like a number or a date."""
+        present = self.present
+        if len(present) <= FEW_CELLS and not _DIGIT.search("".join(present.to_list())):
+            return len(present) > 0
+        return not present.filter(present.str.contains(_VALUE)).str.contains("[0-9]").any()
 
     def uniform_numbers(self) -> Column | None:
         """Return numbers that are all written as the first few are, in two or three passes."""
@@ -93,18 +105,6 @@ class Written:
             return self.demand(notation)
         except InputError:
             return None
-
-    def without_na(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Return numbers with NaN for those, such as -999, that were declared missing."""
-        if not self.na:
-            return values
-        declared = pl.Series(self.na).cast(pl.Float64, strict=False).to_numpy()
-        return np.where(np.isin(values, declared), np.nan, values)
-
-    def check_finite(self, values: NDArray[np.float64]) -> None:
-        """Refuse infinity."""
-        if (infinite := np.isinf(values)).any():
-            self._refuse_infinity(int(infinite.argmax()), int(infinite.sum()))
 
     @cached_property
     def _is_present(self) -> Mask:
@@ -145,8 +145,7 @@ class Written:
         return Column(self.name, notation.kind, values.take(spellings.codes))
 
     def _numbers(self, values: NDArray[np.float64], unit: str) -> Column:
-        values = self.without_na(values)
-        self.check_finite(values)
+        values = checked(values, self.name, self.cells, self.na)
         self.settler.observe_unit(self.name, unit)
         return Column(self.name, "number", values, note=f"in {unit}" if unit else None)
 
@@ -169,25 +168,46 @@ class Written:
             )
         return sign
 
-    def _refuse_infinity(self, row: int, count: int) -> NoReturn:
-        cell = as_text(self.cells.verbatim(self.name).slice(row, 1))[0].strip()
-        raise InputError(
-            f"Column '{shown(self.name)}' has an infinite value, \"{shown(cell)}\", on "
-            f"{self.cells.locate(row)}{more(count - 1)}. {_remedy(cell)}"
-        )
-
     def _refuse_text(self, claim: str, stray: Mask, advice: str = "") -> NoReturn:
         spellings = self.spellings
         row, count = spellings.first_row(stray), int(spellings.counts[stray].sum())
         cell = spellings.text.slice(int(spellings.codes[row]), 1)
         if cell.str.contains(_INFINITY)[0]:
-            self._refuse_infinity(row, count)
+            _refuse_infinity(self.name, self.cells, row, count)
         if count == 1 and self.cells.is_last(row) and not self.cells.has_types:
             advice += " If the last row is a total or a note, pass --footer 1."
         raise InputError(
             f"Column '{shown(self.name)}' {claim} {spellings.quote(stray, self.cells.locate)}"
             f"{more(count - 1)}. {_remedy(cell[0])}{advice}"
         )
+
+
+def without_na(values: NDArray[np.float64], cells: Cells, na: Sequence[str]) -> NDArray[np.float64]:
+    """Return numbers with NaN for those, such as -999, that were declared missing."""
+    if not na:
+        return values
+    words = pl.Series([word.replace(cells.decimal, ".") for word in na])
+    return np.where(
+        np.isin(values, words.cast(pl.Float64, strict=False).to_numpy()), np.nan, values
+    )
+
+
+def checked(
+    values: NDArray[np.float64], name: str, cells: Cells, na: Sequence[str]
+) -> NDArray[np.float64]:
+    """Return a column's numbers `without_na`, and refuse infinity."""
+    values = without_na(values, cells, na)
+    if (infinite := np.isinf(values)).any():
+        _refuse_infinity(name, cells, int(infinite.argmax()), int(infinite.sum()))
+    return values
+
+
+def _refuse_infinity(name: str, cells: Cells, row: int, count: int) -> NoReturn:
+    cell = as_text(cells.verbatim(name).slice(row, 1))[0].strip()
+    raise InputError(
+        f"Column '{shown(name)}' has an infinite value, \"{shown(cell)}\", on "
+        f"{cells.locate(row)}{more(count - 1)}. {_remedy(cell)}"
+    )
 
 
 def _remedy(cell: str) -> str:
