@@ -57,11 +57,11 @@ class Design:
 
     def block(self, batch: Batch) -> Block:
         """Return the terms of any rows, less `layout.shift`, with the intercept's first."""
-        return mapped.Mapped(self.layout.encode(batch, self._fills), self.mapping)
+        return mapped.Mapped(self.layout.encode(batch, self.fills), self.mapping)
 
     def contribution(self, effect: int, batch: Batch, slot_coefficients: Matrix) -> Matrix:
         """Return what an effect adds to the margins, given coefficients spread over the slots."""
-        codes, values = self.layout.entries(self.layout.effects[effect], batch, self._fills)
+        codes, values = self.layout.entries(self.layout.effects[effect], batch, self.fills)
         own = slot_coefficients[self.layout.slot_spans[effect]]
         picked = own if codes is None else own.take(codes, axis=0)
         return picked if values is None else picked * values[:, None]
@@ -72,7 +72,8 @@ class Design:
         return dict(zip(self.layout.factors, self.averages, strict=True))
 
     @cached_property
-    def _fills(self) -> dict[Factor, float]:
+    def fills(self) -> dict[Factor, float]:
+        """The value that stands in for a gap in each number."""
         return {f: f.centre + mean[0] for f, mean in self.average.items() if isinstance(f, Number)}
 
     def _effect_entries(self, effect: Effect) -> _Entries:

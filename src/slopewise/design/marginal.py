@@ -1,15 +1,14 @@
 """Average marginal effects: how a column moves the probability, averaged over real rows."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from slopewise.blocks.block import Matrix, Vector
 from slopewise.design.factors import Category, Number
 from slopewise.design.predictor import Predictor
+from slopewise.design.response import Response, Rest, level_codes
 from slopewise.losses.logistic import LogLoss
+from slopewise.sources.memory import BLOCK_NUMBERS
 from slopewise.tables.batch import Batch
-from slopewise.tables.column import MISSING
 
 # A category's levels share about this many predictions, on no fewer than this many rows each.
 PREDICTIONS = 300_000
@@ -26,51 +25,48 @@ def marginal_effects(predictor: Predictor, loss: LogLoss, sample: Batch, steps: 
     reference. Both count every term that the column is in. There is a column for each class
     after the first.
     """
-    layout = predictor.design.layout
+    layout, response = predictor.design.layout, Response(predictor)
+    margins, weights = predictor.margins(sample), sample.weights
+    p = loss.probabilities(margins)[:, 1:]
+    # Where a column is in no other term, its slope is its coefficient in every row.
+    weighted = p * (weights / weights.sum())[:, None]
+    straight = predictor.coefficients @ (np.diag(weighted.sum(axis=0)) - weighted.T @ p)
     effects = np.full(predictor.coefficients.shape, np.nan)
-    margins = predictor.margins(sample)
-    slots = predictor.design.mapping.spread(predictor.coefficients)
-    involved: dict[str, list[int]] = {}
-    for k, effect in enumerate(layout.effects):
-        for name in effect.columns:
-            involved.setdefault(name, []).append(k)
-
-    def change(name: str, rows: Batch) -> Callable[[Vector], Matrix]:
-        """Return the function that gives the margins' change when a column takes other values."""
-
-        def part(batch: Batch) -> Matrix:
-            return np.asarray(
-                sum(predictor.design.contribution(k, batch, slots) for k in involved[name])
-            )
-
-        before = part(rows)
-        return lambda values: part(rows.with_values(name, values)) - before
-
-    p = loss.probabilities(margins)
     for effect, span in zip(layout.effects, layout.term_spans, strict=True):
         factor, *others = effect.factors
-        if others:
+        if others or (isinstance(factor, Number) and factor.shape != "plain"):
             continue
+        step, name = steps[span.start :][:1], factor.column
         if isinstance(factor, Category):
-            stride = len(sample) // max(PREDICTIONS // factor.levels, FEWEST_ROWS) + 1
-            rows, own = sample.take(slice(None, None, stride)), margins[::stride]
-            moved, labels = change(factor.column, rows), rows[factor.column].labels
-            codes = {label: code for code, label in enumerate(labels)}
-            means = np.array(
-                [
-                    rows.weights @ loss.probabilities(own + moved(np.full(len(rows), code)))[:, 1:]
-                    for code in [*map(codes.get, factor.labels), *[MISSING] * factor.gap_is_level]
-                ]
-            )
-            effects[span] = (
-                means[factor.contrasted] - means[factor.reference]
-            ) / rows.weights.sum()
-        elif isinstance(factor, Number) and factor.shape == "plain":
-            step, x = steps[span.start], sample[factor.column].values
-            nudged = x + np.maximum(NUDGE * step, 4 * np.spacing(np.abs(x)))
-            slopes = change(factor.column, sample)(nudged) / (nudged - x)[:, None]
-            rises = p[:, 1:] * (slopes - (p[:, 1:] * slopes).sum(axis=1, keepdims=True))
-            known = ~np.isnan(x)
-            if known.any():
-                effects[span] = step * np.average(rises[known], 0, sample.weights[known])
+            effects[span] = _of_levels(response, loss, factor, sample, margins)
+        elif len(response.involved[name]) == 1 and not sample[name].gaps.any():
+            effects[span] = step * straight[span]
+        elif (known := ~sample[name].gaps).any():
+            slopes = _slopes(response, name, sample, step)
+            rises = p * (slopes - (p * slopes).sum(axis=1, keepdims=True))
+            effects[span] = step * np.average(rises[known], 0, weights[known])
     return np.asarray(100 * effects)
+
+
+def _slopes(response: Response, name: str, sample: Batch, step: Vector) -> Matrix:
+    """Return how fast each row's margins change with a number."""
+    rows, x = response.needed(name, sample), sample[name].values
+    nudged = x + np.maximum(NUDGE * step, 4 * np.spacing(np.abs(x)))
+    change = response.part(name, rows.with_values(name, nudged)) - response.part(name, rows)
+    return np.asarray(change / (nudged - x)[:, None])
+
+
+def _of_levels(
+    response: Response, loss: LogLoss, category: Category, sample: Batch, margins: Matrix
+) -> Matrix:
+    """Return how far each level with a term moves the mean probabilities from the reference's."""
+    name, stride = category.column, len(sample) // max(PREDICTIONS // category.levels, FEWEST_ROWS)
+    some = slice(None, None, stride + 1)
+    rows, weights = response.needed(name, sample).take(some), sample.weights[some]
+    rest = Rest(loss, margins[some] - response.part(name, rows), weights / weights.sum())
+    codes = level_codes(category, rows)
+    groups = np.array_split(
+        codes, min(len(codes) * rest.margins.size // BLOCK_NUMBERS + 1, len(codes))
+    )
+    means = np.vstack([rest.probabilities(response.parts(name, each, rows)) for each in groups])
+    return np.asarray(means[category.contrasted, 1:] - means[category.reference, 1:])

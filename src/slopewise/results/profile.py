@@ -54,7 +54,13 @@ class Profile(Record, frozen=True):
         return np.bincount(column.values[column.values >= 0], minlength=len(self.labels))
 
 
-def typical_size(values: Vector) -> float:
-    """Return the median size of the numbers that are not 0, to three digits, or 0 for none."""
-    sizes = np.abs(values[values != 0])
-    return float(f"{np.median(sizes):.3g}") if len(sizes) else 0.0
+def typical_size(ordered: Vector) -> float:
+    """Return the median size of sorted numbers other than 0, to three digits, or 0 for none."""
+    rows = len(ordered)
+    zeros = int(ordered.searchsorted(0, "right") - ordered.searchsorted(0))
+    if zeros == rows:
+        return 0.0
+    # The k + 1 smallest sizes are neighbours, and the largest of them is at an end of their run.
+    middles = (rows + zeros - 1) // 2, (rows + zeros) // 2
+    low, high = (np.maximum(-ordered[: rows - k], ordered[k:]).min() for k in middles)
+    return float(f"{low / 2 + high / 2:.3g}")

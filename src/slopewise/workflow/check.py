@@ -167,7 +167,7 @@ def _arrival(
         gaps=gaps - absent,
         counts=counts,
         ends=np.array(span),
-        sample=np.concatenate(sample),
+        sample=np.sort(np.concatenate(sample)),
         unseen=odd(Surprise.UNSEEN),
         far=odd(Surprise.FAR),
         no_log=odd(Surprise.NO_LOG),

@@ -1,7 +1,8 @@
 """The table of coefficients, for `sw.fit` and for the estimators' `summary`."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,14 +52,12 @@ def coefficient_records(
             if classes:
                 columns["odds_ratio_per_step"] = np.exp(estimates * steps)
                 columns["marginal_effect"] = readings.marginal
-    lists = {name: values.T.tolist() for name, values in columns.items()}
-    return tuple(
-        Coefficient(
-            names[j],
-            float(estimates[j, k]) + 0.0,
-            class_=classes[k + 1] if len(classes) > 2 else None,
-            **{name: finite(values[k][j]) for name, values in lists.items()},
-        )
-        for k in range(estimates.shape[1])
-        for j in kept.tolist()
-    )
+    fields: dict[str, list[Any]] = {
+        name: list(map(finite, values[kept].T.ravel().tolist())) for name, values in columns.items()
+    }
+    fields["term"] = [names[j] for j in kept.tolist()] * estimates.shape[1]
+    fields["estimate"] = (estimates[kept].T.ravel() + 0.0).tolist()
+    if len(classes) > 2:
+        fields["class_"] = [label for label in classes[1:] for _ in range(len(kept))]
+    in_order = (fields.get(name, repeat(None)) for name in Coefficient.__struct_fields__)
+    return tuple(map(Coefficient, *in_order))

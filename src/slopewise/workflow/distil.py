@@ -1,6 +1,8 @@
 """Keeping of a finished fit only what scores new rows."""
 
+import math
 from collections.abc import Hashable, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -51,10 +53,12 @@ def _profile(survey: Survey, key: Hashable, labels: Sequence[Label]) -> Profile:
     column, tally = survey.sample[key], survey.columns[key]
     spread = None
     if tally.span is not None:
-        values = column.values[~column.gaps]
-        low, high = map(float, tally.span)
-        spread = Spread(low, high, typical_size(values), _cuts(values))
-        counts = spread.bins(values).tolist()
+        ordered = np.sort(column.values)
+        ordered = ordered[: ordered.searchsorted(np.nan)]
+        ends, (low, high) = _bin_ends(ordered), map(float, tally.span)
+        cuts = tuple(_between(ordered.item(end - 1), ordered.item(end)) for end in ends)
+        spread = Spread(low, high, typical_size(ordered), cuts)
+        counts = [end - start for start, end in pairwise([0, *ends, len(ordered)])]
     else:
         assert tally.counts is not None
         by_label = dict(zip(column.labels, tally.counts.tolist(), strict=True))
@@ -63,17 +67,19 @@ def _profile(survey: Survey, key: Hashable, labels: Sequence[Label]) -> Profile:
     return Profile(column.name, column.kind, rows, gaps, tuple(counts), tuple(labels), spread)
 
 
-def _cuts(values: Vector) -> tuple[float, ...]:
-    """Return round numbers that lie between neighbouring values, near even quantiles."""
-    distinct, counts = np.unique(values, return_counts=True)
-    if len(distinct) < 2:
-        return ()
-    below = counts.cumsum()[:-1, None] / len(values)
-    places = np.unique(np.abs(below - np.arange(1, BINS) / BINS).argmin(axis=0))
-    return tuple(_between(*distinct[k : k + 2].tolist()) for k in places)
+def _bin_ends(ordered: Vector) -> list[int]:
+    """Return the places between two different values that are nearest to even quantiles."""
+    rows, ends = len(ordered), set()
+    marks = ordered[np.arange(1, BINS) * rows // BINS] if rows else ordered
+    starts, stops = (ordered.searchsorted(marks, side).tolist() for side in ("left", "right"))
+    for k, (start, stop) in enumerate(zip(starts, stops, strict=True), 1):
+        is_nearer = start > 0 and 2 * k * rows <= BINS * (start + stop)
+        ends.add(start if is_nearer or stop == rows else stop)
+    return sorted(ends - {0})
 
 
 def _between(low: float, high: float) -> float:
-    middle = low / 2 + high / 2
-    roundings = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
-    return next((each for each in roundings if abs(each - middle) < (high - low) / 4), low)
+    """Return a round number in the middle half of a gap, so that it is no row's own value."""
+    half = high / 2 - low / 2
+    cut = round(low + half, -math.floor(math.log10(half or 1.0))) + 0.0
+    return cut if low <= cut < high else low

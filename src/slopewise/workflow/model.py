@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from slopewise.tables.table import Table
     from slopewise.workflow.analysis import Analysis
     from slopewise.workflow.check import Check
+    from slopewise.workflow.picturing.shapes import Tracer
     from slopewise.workflow.saved import Saved
     from slopewise.workflow.scorer import Scorer
 
@@ -150,14 +151,21 @@ class Model:
         from slopewise.workflow.pictures import pictures_of
 
         assert self._analysis is not None
-        return pictures_of(self._analysis)
+        return pictures_of(self._analysis, self._tracer)
+
+    @cached_property
+    def _tracer(self) -> "Tracer":
+        from slopewise.workflow.pictures import tracer_of
+
+        assert self._analysis is not None
+        return tracer_of(self._analysis)
 
     @property
     def plot(self) -> "Plots":
         """The model's plots, such as `model.plot.residuals(ax=None)`. Printing it lists them."""
         from slopewise.report.plots.gallery import Plots
 
-        return Plots(self.result, self.pictures)
+        return Plots(self.result, self.pictures, self._tracer.shape if self._analysis else None)
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `slopewise fit --json` prints."""

@@ -9,9 +9,9 @@ from slopewise.results.pictures import CoefficientPath, Overlap, Pictures
 from slopewise.sources.threads import own_threads
 from slopewise.tables.column import spell
 from slopewise.workflow.analysis import Analysis
-from slopewise.workflow.picturing import classes, errors
+from slopewise.workflow.picturing import classes, errors, thinning
 from slopewise.workflow.picturing.bins import rounded, significant
-from slopewise.workflow.picturing.shapes import shapes
+from slopewise.workflow.picturing.shapes import Tracer
 
 PATH_TERMS = 20
 OVERLAPPING_COLUMNS = 8
@@ -21,14 +21,19 @@ OVERLAPPING_COLUMNS = 8
 REFITTED_TERMS, REFITTED_CELLS = 300, 200_000
 
 
-def pictures_of(analysis: Analysis) -> Pictures:
+def tracer_of(analysis: Analysis) -> Tracer:
+    """Return what traces the shape of any of a fit's columns."""
+    return Tracer(thinning.for_shapes(analysis.evidence))
+
+
+def pictures_of(analysis: Analysis, tracer: Tracer) -> Pictures:
     """Return everything that the plots need beyond the result."""
-    evidence = analysis.evidence
+    evidence = thinning.for_errors(tracer.evidence)
     rule, codes = evidence.predictor.rule, {each.code for each in evidence.result.findings}
     with own_threads():
         seen = errors.Seen.of(evidence)
         pictures = Pictures(
-            shapes(evidence),
+            tracer.largest(),
             leverage=errors.leverage(evidence, seen),
             neighbours=errors.neighbours(evidence) if "dependent_rows" in codes else None,
             path=_path(analysis),
@@ -37,11 +42,12 @@ def pictures_of(analysis: Analysis) -> Pictures:
         )
         if isinstance(rule, NumberRule):
             return replace(pictures, residuals=errors.residuals(evidence, seen, rule.shift))
+        is_validated = evidence.result.validation is not None
         return replace(
             pictures,
             curves=classes.curves(evidence, rule),
-            confusion=None if evidence.result.validation else classes.confusion(evidence, rule),
-            plane=classes.plane(analysis, rule),
+            confusion=None if is_validated else classes.confusion(analysis.evidence, rule),
+            plane=classes.plane(analysis, tracer.evidence.rows, rule),
         )
 
 
@@ -77,10 +83,8 @@ def _path(analysis: Analysis) -> CoefficientPath | None:
 
 
 def _overlap(evidence: Evidence) -> Overlap | None:
-    if evidence.inflation is None:
-        return None
-    factors = evidence.inflation.factors
+    figures = evidence.result.diagnostics
+    factors = {name: each for name, each in (figures.vif if figures else {}).items() if each}
     worst = sorted(factors, key=lambda name: -factors[name])[:OVERLAPPING_COLUMNS]
-    return Overlap(
-        tuple(worst), tuple(min(round(1 - 1 / factors[name], 4), 0.9999) for name in worst)
-    )
+    shares = tuple(min(0.9999, round(1 - 1 / factors[name], 4)) for name in worst)
+    return Overlap(tuple(worst), shares) if worst else None

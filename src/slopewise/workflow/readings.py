@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from slopewise.blocks.block import Vector
 from slopewise.design.factors import Category
 from slopewise.design.marginal import marginal_effects
 from slopewise.design.predictor import Predictor
@@ -36,14 +37,19 @@ def readings(predictor: Predictor, moments: Moments, sample: Batch) -> Readings:
         first, *others = effect.factors
         if all(isinstance(f, Category) or f.shape == "gap" for f in effect.factors):
             steps[span] = 1.0
-        elif effect.name == first.column and not (sample[first.column].values % 1 > 0).any():
-            steps[span] = max(steps[span.start], 1.0)
+        elif steps[span.start] < 1 and effect.name == first.column:
+            steps[span] = 1.0 if _is_whole(sample[first.column].values) else steps[span]
         if isinstance(first, Category) and not others:
             shares, own = moments.mean[span], coefficients[span]
-            against_rest = ratio(own - shares @ own, 1 - shares[:, None])
-            sizes[span] = np.where(own == 0, 0.0, against_rest * spreads[span, None])
+            against_rest = np.abs(ratio(own - shares @ own, 1 - shares[:, None]))
+            sizes[span] = np.sign(own) * np.fmin(np.abs(own), against_rest) * spreads[span, None]
     steps[0] = sizes[0] = np.nan
     if loss is None:
         spread = (moments.target_scatter / moments.weight) ** 0.5
         return Readings(steps, ratio(sizes, spread), np.full(sizes.shape, np.nan))
     return Readings(steps, sizes, marginal_effects(predictor, loss, sample, steps))
+
+
+def _is_whole(values: Vector) -> bool:
+    # Most columns that have fractions show one in their first row.
+    return not (values[:1] % 1 > 0).any() and not (values > np.floor(values)).any()

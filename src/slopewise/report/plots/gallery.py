@@ -11,7 +11,7 @@ from slopewise.errors import InputError
 from slopewise.report.plots import classes, columns, errors, search
 from slopewise.report.plots.chart import Chart
 from slopewise.report.plots.style import AXIS_CELLS, label, legend_height, styled
-from slopewise.results.pictures import Pictures
+from slopewise.results.pictures import Pictures, Shape
 from slopewise.results.result import Result
 from slopewise.tables.wording import listed, shown
 
@@ -92,13 +92,20 @@ class Plots:
     overlap = _Plot(columns.overlap, "How much of each collinear column the others explain.")
     neighbours = _Plot(errors.neighbours, "Each residual against the one before it.")
 
-    def __init__(self, result: Result, pictures: Pictures) -> None:
-        self._result, self._pictures = result, pictures
+    def __init__(
+        self, result: Result, pictures: Pictures, trace: Callable[[str], Shape | None] | None = None
+    ) -> None:
+        self._result, self._pictures, self._trace = result, pictures, trace
 
     def shape(self, column: str | None = None, ax: Axes | None = None) -> Axes:
-        """Draw the prediction along a column, by default the one that matters most."""
+        """Draw the prediction along a column, by default the one that matters most.
+
+        A loaded model has the twelve that matter most, and those that its findings name.
+        """
         shapes = self._pictures.shapes
         found = next((each for each in shapes if column in (None, each.column)), None)
+        if found is None and column is not None and self._trace:
+            found = self._trace(column)
         if found is None:
             raise InputError(
                 f"The model holds no shape of '{shown(str(column))}'. Name one of "

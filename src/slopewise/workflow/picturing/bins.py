@@ -1,5 +1,7 @@
 """Rounding and binning, which make a picture small and keep single rows out of it."""
 
+import math
+
 import numpy as np
 
 from slopewise.blocks.block import Indices, Vector
@@ -11,6 +13,9 @@ CELLS = 56, 42
 # A class's curve or colour is told apart from at most so many others.
 MOST_CLASSES = 6
 
+# Stands in for infinity, and can still be subtracted from its negative.
+LARGEST = 1e300
+
 
 def rounded(values: Vector, places: int = 3) -> Numbers:
     """Round to some places after the first digit of the values' range, whatever their offset.
@@ -20,15 +25,23 @@ def rounded(values: Vector, places: int = 3) -> Numbers:
     >>> rounded(np.array([1e9 + 0.123456, 1e9 + 2.0]))
     (1000000000.123, 1000000002.0)
     """
-    values = np.nan_to_num(np.asarray(values, dtype=np.float64), posinf=1e300, neginf=-1e300)
-    reach = (np.ptp(values) or np.abs(values).max()) if values.size else 0.0
-    decimals = places - int(np.floor(np.log10(reach or 1.0)))
-    return tuple(round(each, decimals) + 0.0 for each in values.tolist())
+    numbers = _finite(values)
+    low, high = min(numbers, default=0.0), max(numbers, default=0.0)
+    decimals = places - math.floor(math.log10(high - low or abs(high) or 1.0))
+    return tuple([round(each, decimals) + 0.0 for each in numbers])
 
 
-def significant(values: Vector) -> Numbers:
-    """Round each value to four digits of its own."""
-    return tuple(float(f"{each:.4g}") for each in values.tolist())
+def significant(values: Vector, digits: int = 4) -> Numbers:
+    """Round each value to some digits of its own."""
+    return tuple([float(f"{each:.{digits}g}") for each in _finite(values)])
+
+
+def _finite(values: Vector) -> list[float]:
+    """Return numbers that JSON can hold."""
+    numbers: list[float] = values.tolist()
+    if sum(map(abs, numbers)) < LARGEST:
+        return numbers
+    return list(map(float, np.nan_to_num(values).clip(-LARGEST, LARGEST)))
 
 
 def line(x: Vector, y: Vector) -> Line:
@@ -67,9 +80,10 @@ def bins_of(x: Vector, count: int, fewest: int) -> Indices:
 
     Equal values share a bin, and a bin with under `fewest` points joins its neighbour.
     """
-    edges = np.quantile(x, np.linspace(0, 1, 8 * count + 1))
-    blend = np.linspace(0, 1, len(edges)) + (edges - edges[0]) / (np.ptp(edges) or 1.0)
-    cuts = np.unique(np.interp(np.linspace(0, 2, count + 1)[1:-1], blend, edges))
+    ordered, shares = np.sort(x), np.arange(8 * count + 1) / (8 * count)
+    edges = np.interp(shares * (len(x) - 1), np.arange(len(x)), ordered)
+    blend = shares + (edges - edges[0]) / (edges[-1] - edges[0] or 1.0)
+    cuts = np.interp(np.arange(1, count) * 2 / count, blend, edges)
     raw = np.searchsorted(cuts, x)
     joined, held, current = np.zeros(len(cuts) + 1, np.intp), 0, 0
     for k, size in enumerate(np.bincount(raw, minlength=len(joined)).tolist()):

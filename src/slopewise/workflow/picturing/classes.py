@@ -8,6 +8,7 @@ from slopewise.design.rule import ClassRule
 from slopewise.diagnostics.evidence import Evidence
 from slopewise.metrics.ranking import Ranking
 from slopewise.results.pictures import Curve, Line, Numbers, Plane
+from slopewise.sources.source import Rows
 from slopewise.tables.column import Label, spell
 from slopewise.workflow.analysis import Analysis
 from slopewise.workflow.assess import calibration_bins
@@ -61,14 +62,15 @@ def confusion(evidence: Evidence, rule: ClassRule) -> tuple[Numbers, ...]:
     """Count the sampled rows by their true class and the one that is predicted."""
     rows = evidence.rows
     count = len(rule.classes)
-    cells = rows.y.astype(np.intp) * count + rule.predict(evidence.influence.margins)
+    margins = rows.X.times(evidence.predictor.coefficients)
+    cells = rows.y.astype(np.intp) * count + rule.predict(margins)
     counts = np.bincount(cells, rows.each_weight, count**2).reshape(count, count)
     return tuple(map(tuple, counts.tolist()))
 
 
-def plane(analysis: Analysis, rule: ClassRule) -> Plane | None:
+def plane(analysis: Analysis, rows: Rows, rule: ClassRule) -> Plane | None:
     """Return the classes and the model on the first two components, if there are two."""
-    fit, rows = analysis.learnt.fit, analysis.evidence.rows
+    fit = analysis.learnt.fit
     training = fit.training
     terms = training.data.width - 1
     if terms < 2 or (terms > MOST_TERMS_FOR_PLANE and fit.setting.components is None):

@@ -1,0 +1,39 @@
+"""How few of the sampled rows a picture needs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from slopewise.diagnostics.evidence import CHECKED_CASES, CHECKED_ROWS, Evidence
+from slopewise.workflow.survey import GOLDEN, SAMPLE_RUN
+
+# A wide table is drawn from fewer rows than the checks see: those that make this many cells.
+CELLS, FEWEST_DRAWN = 1_000_000, 2_000
+
+# A row's leverage costs the square of its cells. The rows that matter most are among the
+# extremes in any case, so a wide table's cloud needs only enough to show where the rest lie.
+PRODUCTS, FEWEST_MEASURED = 50_000_000, 500
+
+
+def for_shapes(evidence: Evidence) -> Evidence:
+    """Keep as many rows as the checks look at, so that a plot shows what a finding tells of."""
+    rows = max(min(CELLS / evidence.layout.stored_per_row, CHECKED_ROWS), FEWEST_DRAWN)
+    if evidence.result.classes:
+        cases = evidence.by_class[0]
+        rows = max(rows, CHECKED_CASES * cases.sum() / (cases.sum() - cases.max() or 1.0))
+    return _thinned(evidence, rows)
+
+
+def for_errors(evidence: Evidence) -> Evidence:
+    """Keep as many rows as can have their leverage measured in a moment."""
+    cells = evidence.layout.stored_per_row * evidence.predictor.coefficients.shape[1]
+    return _thinned(evidence, max(PRODUCTS / cells**2, FEWEST_MEASURED))
+
+
+def _thinned(evidence: Evidence, rows: float) -> Evidence:
+    """Keep about so many rows, in the runs that a smaller sample of the table would have had."""
+    sample = evidence.sample
+    if len(sample) <= rows:
+        return evidence
+    luck = sample.positions // SAMPLE_RUN * GOLDEN % 1
+    return replace(evidence, sample=sample.take(luck <= np.partition(luck, int(rows))[int(rows)]))
