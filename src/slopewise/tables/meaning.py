@@ -47,7 +47,7 @@ class Meaning:
         """Return the column as labels."""
         series, declared = self._series, self.cells.levels(self.name)
         if is_opaque(series):
-            return self._ignored(self.gaps(), "holds lists, records or bytes")
+            return self._ignored(self.gaps(), "made of lists, records or bytes")
         if series.dtype == pl.Boolean:
             column = value_category(self.name, series, declared)
         elif self._floats is not None and not self._has_lost_digits():
@@ -136,7 +136,7 @@ class Meaning:
 
     def _unless_empty(self, column: Column) -> Column:
         is_empty = column.take(slice(1)).gaps.all() and column.gaps.all()
-        return self._ignored(column.gaps, "is empty") if is_empty else column
+        return self._ignored(column.gaps, "empty") if is_empty else column
 
     def _stored(self) -> Column | None:
         """Return a column that is stored as numbers, dates or durations."""
