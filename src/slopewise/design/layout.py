@@ -130,11 +130,15 @@ class Layout:
         sizes = (span.stop - span.start for span in self.slot_spans)
         return 1 + sum(size if size <= DENSE_SLOTS else 1 for size in sizes)
 
+    @cached_property
+    def _gappy(self) -> frozenset[str]:
+        return frozenset(self.gappy)
+
     def slots(self, factor: Factor) -> int:
         """Return how many slots a factor has. The last of several is for what it cannot tell."""
         if isinstance(factor, Category):
             return factor.levels + 1
-        return 1 + (factor.column in self.gappy and factor.shape != "gap")
+        return 1 + (factor.column in self._gappy and factor.shape != "gap")
 
     def encode(self, batch: Batch, fills: Mapping[Factor, float] | None = None) -> Block:
         """Return a batch's slots. Gaps in numbers take their value from `fills`, if given."""
@@ -175,8 +179,8 @@ class Layout:
                 own = factor.codes(batch[factor.column])
             else:
                 numbers = factor.values(batch[factor.column])
-                if fills is not None:
-                    numbers = np.where(np.isnan(numbers), fills[factor], numbers)
+                if fills is not None and (gaps := np.isnan(numbers)).any():
+                    numbers = np.where(gaps, fills[factor], numbers)
                 numbers = numbers - effect.centre if effect.centre else numbers
                 if size > 1:
                     gaps = np.isnan(numbers)

@@ -4,7 +4,7 @@ import numpy as np
 
 from slopewise.blocks.block import Indices, Vector
 from slopewise.results.plain import Record
-from slopewise.tables.column import Column, Kind, Label
+from slopewise.tables.column import UNSEEN, Column, Kind, Label
 
 # A value is far outside the training range once it is beyond it by this share of its width.
 FAR = 0.5
@@ -23,8 +23,10 @@ class Spread(Record, frozen=True):
     cuts: tuple[float, ...]
 
     def bins(self, values: Vector) -> Indices:
-        """Count numbers, of which none is a gap, into the bins."""
-        return np.bincount(np.searchsorted(self.cuts, values), minlength=len(self.cuts) + 1)
+        """Count numbers into the bins, passing over gaps."""
+        # With so few cuts, comparing every number to each is quicker than searching for it.
+        up_to = [0, *(np.count_nonzero(values <= cut) for cut in (*self.cuts, np.inf))]
+        return np.subtract(up_to[1:], up_to[:-1])
 
     def far(self, values: Vector) -> Vector:
         """Say which numbers are far outside the range."""
@@ -50,8 +52,8 @@ class Profile(Record, frozen=True):
     def count(self, column: Column) -> Indices:
         """Return the same counts of new rows, which were read by this profile's labels."""
         if self.spread:
-            return self.spread.bins(column.values[~column.gaps])
-        return np.bincount(column.values[column.values >= 0], minlength=len(self.labels))
+            return self.spread.bins(column.values)
+        return np.bincount(column.values - UNSEEN, minlength=len(self.labels) - UNSEEN)[-UNSEEN:]
 
 
 def typical_size(ordered: Vector) -> float:

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from scipy.special import expit
 
 from slopewise.blocks.block import Indices, Matrix, Vector
-from slopewise.design.predictor import Predictor
 from slopewise.design.rule import ClassRule, Rule
 from slopewise.metrics.ranking import Ranking
 from slopewise.metrics.scores import Errors, Scores, Verdicts
@@ -61,19 +60,18 @@ class Scored(NamedTuple):
 
 
 def score_batch(
-    predictor: Predictor, average: Vector, batch: Batch, costs: Costs
+    rule: Rule, average: Vector, batch: Batch, margins: Matrix, costs: Costs
 ) -> dict[int, Scored]:
     """Score rows whose target is known, in parts that keep each group whole."""
     if not len(batch):
         return {}
-    rule = predictor.rule
-    actual, margins = rule.actual(batch[Role.TARGET]), predictor.margins(batch)
+    actual = rule.actual(batch[Role.TARGET])
     keys = batch[Role.GROUP].values if Role.GROUP in batch.columns else batch.positions
     part, weights = _scatter(keys), batch.weights
     return {
-        int(k): Scored.of(rule, average, actual[own], margins[own], weights[own], costs)
-        for k in np.unique(part)
-        for own in [np.flatnonzero(part == k)]
+        k: Scored.of(rule, average, actual[own], margins[own], weights[own], costs)
+        for k in range(TEST_PARTS)
+        if len(own := np.flatnonzero(part == k))
     }
 
 
@@ -81,7 +79,7 @@ def _scatter(keys: Indices) -> Indices:
     """Return a part for each key, in no step with any pattern in the rows."""
     mixed = (keys.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9)
-    return np.asarray((mixed >> np.uint64(40)) % np.uint64(TEST_PARTS))
+    return np.asarray((mixed >> np.uint64(40)).astype(np.uint32) % TEST_PARTS, dtype=np.uint8)
 
 
 def assess_folds(

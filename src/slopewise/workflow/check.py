@@ -18,6 +18,7 @@ from slopewise.results.checkup import CheckedColumn, CheckedMetric, CheckedRows,
 from slopewise.results.plain import plain
 from slopewise.results.profile import Profile
 from slopewise.results.result import Assessment, Finding, Result
+from slopewise.sources.memory import cut
 from slopewise.tables.batch import Batch, Role
 from slopewise.tables.column import UNSEEN, Column
 from slopewise.tables.table import Table
@@ -66,11 +67,14 @@ class _Tally(NamedTuple):
     sample: list[Vector]
 
     @classmethod
-    def of(cls, profile: Profile, column: Column, sampled: Vector) -> "_Tally":
-        gaps = column.gaps
-        values = column.values[~gaps] if profile.spread else np.zeros(0)
-        span = Span(values.min(initial=np.inf), values.max(initial=-np.inf))
-        return cls(int(gaps.sum()), profile.count(column), span, [column.values[sampled & ~gaps]])
+    def of(cls, profile: Profile, column: Column, sampled: Indices) -> "_Tally":
+        counts, values = profile.count(column), column.values
+        if not profile.spread:
+            return cls(
+                int(np.count_nonzero(column.gaps)), counts, Span(np.inf, -np.inf), [np.zeros(0)]
+            )
+        span = Span(np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf))
+        return cls(len(values) - int(counts.sum()), counts, span, [values[sampled]])
 
 
 class _Summary(NamedTuple):
@@ -93,17 +97,15 @@ def check(scorer: Scorer, result: Result, options: Options, table: Table) -> Che
             columns[Role.WEIGHT] = table.column_as(name, "number")
 
     def summarise(batch: Batch) -> _Summary:
-        sampled = batch.positions * GOLDEN % 1 < SAMPLE_ROWS / table.rows
+        luck = batch.positions * GOLDEN
+        sampled = np.flatnonzero(luck - np.floor(luck) < SAMPLE_ROWS / table.rows)
         found = surprises(scorer, batch)
         flagged = np.count_nonzero(np.any(list(found.values()), axis=0))
         scores = {}
         if Role.TARGET in columns:
-            rows = Sieve(table.rows).sift(batch).training
+            scores = _scores(scorer, options, batch)
             if target.labels:
                 found[Surprise.UNSEEN, target.name] = batch[Role.TARGET].values == UNSEEN
-                rows = rows.take(rows[Role.TARGET].values >= 0)
-            rows = rows.take(np.isfinite(scorer.predictor.margins(rows) ** 2).all(axis=1))
-            scores = score_batch(scorer.predictor, np.array(scorer.average), rows, options.costs)
         return _Summary(
             {
                 key: _Tally.of(p, batch[key], sampled)
@@ -144,6 +146,21 @@ def check(scorer: Scorer, result: Result, options: Options, table: Table) -> Che
     )
 
 
+def _scores(scorer: Scorer, options: Options, batch: Batch) -> dict[int, Scored]:
+    """Score the rows that have a target that the model knows, and a prediction within reach."""
+    predictor = scorer.predictor
+    parts = cut(len(batch), scorer.design.layout.stored_per_row)
+    margins = np.concatenate([predictor.margins(batch.take(part)) for part in parts])
+    usable = np.isfinite(margins**2).all(axis=1)
+    if scorer.target.labels:
+        usable &= batch[Role.TARGET].values >= 0
+    # Only the target and the weights are sifted, so that no other column is copied.
+    rows = Sieve(len(batch)).sift(batch.only(list(Role)).take(usable)).training
+    if len(rows) < len(batch):
+        margins = margins[batch.positions.searchsorted(rows.positions)]
+    return score_batch(scorer.rule, np.array(scorer.average), rows, margins, options.costs)
+
+
 def _profiles(scorer: Scorer) -> dict[Hashable, Profile]:
     return {**{each.name: each for each in scorer.columns}, Role.TARGET: scorer.target}
 
@@ -152,7 +169,8 @@ def _arrival(
     table: Table, options: Options, profile: Profile, key: Hashable, summary: _Summary
 ) -> Arrival:
     name = table.find(profile.name, "Column")
-    gaps, counts, span, sample = summary.tallies[key]
+    gaps, counts, span, samples = summary.tallies[key]
+    sample = np.sort(np.concatenate(samples))
 
     def odd(surprise: Surprise) -> Odd:
         rows, first = summary.odd.get((surprise, profile.name), Listed())
@@ -167,7 +185,7 @@ def _arrival(
         gaps=gaps - absent,
         counts=counts,
         ends=np.array(span),
-        sample=np.sort(np.concatenate(sample)),
+        sample=sample[: sample.searchsorted(np.nan)],
         unseen=odd(Surprise.UNSEEN),
         far=odd(Surprise.FAR),
         no_log=odd(Surprise.NO_LOG),

@@ -1,12 +1,13 @@
 """New cells that the fit never met the like of: finding, counting and naming them."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Container, Iterator
 from enum import Enum
 
 import numpy as np
 
 from slopewise.blocks.block import Vector
-from slopewise.design.factors import Category, Number
+from slopewise.results.profile import Profile
 from slopewise.tables.batch import Batch
 from slopewise.tables.column import MISSING, UNSEEN, Column
 from slopewise.workflow.scorer import Scorer
@@ -29,26 +30,35 @@ class Surprise(Enum):
 Key = tuple[Surprise, str]
 
 
-def surprises(scorer: Scorer, batch: Batch) -> dict[Key, Vector]:
+def surprises(
+    scorer: Scorer, batch: Batch, among: Container[str] | None = None
+) -> dict[Key, Vector]:
     """Return which rows have each kind of surprise in each column, for those that some row has."""
-    return {key: rows for key, rows in _candidates(scorer, batch) if rows.any()}
+    return {
+        (surprise, profile.name): rows
+        for profile in scorer.columns
+        if among is None or profile.name in among
+        for surprise, rows in _candidates(scorer, profile, batch[profile.name])
+        if rows.any()
+    }
 
 
-def _candidates(scorer: Scorer, batch: Batch) -> Iterator[tuple[Key, Vector]]:
-    factors = scorer.design.layout.factors
-    shapes = {(f.column, f.shape) for f in factors if isinstance(f, Number)}
-    shapes |= {(f.column, "gap") for f in factors if isinstance(f, Category) and f.gap_is_level}
-    for profile in scorer.columns:
-        name = profile.name
-        column = batch[name]
-        if (name, "gap") not in shapes:
-            yield (Surprise.GAP, name), column.gaps
-        if (name, "log") in shapes:
-            yield (Surprise.NO_LOG, name), column.values <= 0
-        if profile.spread:
-            yield (Surprise.FAR, name), profile.spread.far(column.values)
-        else:
-            yield (Surprise.UNSEEN, name), column.values == UNSEEN
+def _candidates(
+    scorer: Scorer, profile: Profile, column: Column
+) -> Iterator[tuple[Surprise, Vector]]:
+    # Most columns are cleared by their two ends. A gap makes a number's both NaN.
+    values, spread = column.values, profile.spread
+    if not len(values):
+        return
+    least = values.min()
+    if (profile.name, "gap") not in scorer.shapes and (math.isnan(least) if spread else least < 0):
+        yield Surprise.GAP, column.gaps
+    if (profile.name, "log") in scorer.shapes and not least > 0:
+        yield Surprise.NO_LOG, values <= 0
+    if spread and not (spread.low <= least and values.max() <= spread.high):
+        yield Surprise.FAR, spread.far(values)
+    if not spread and least == UNSEEN:
+        yield Surprise.UNSEEN, values == UNSEEN
 
 
 def flag_column(found: dict[Key, Vector], rows: int) -> Column:

@@ -62,7 +62,7 @@ class Holdout(NamedTuple):
             if rule.classes and (unknown := rule.actual(rows[Role.TARGET]) < 0).any():
                 dropped["a class that training never met"] = Listed.of(rows.positions[unknown])
                 rows = rows.take(~unknown)
-            return score_batch(predictor, average, rows, costs), dropped
+            return score_batch(rule, average, rows, predictor.margins(rows), costs), dropped
 
         parts, dropped = self.batches.reduce(summarise)
         if not parts:

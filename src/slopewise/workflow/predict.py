@@ -81,8 +81,13 @@ class Prediction:
         return _joined(batches.reduce(self._pieces))
 
     def _pieces(self, batch: Batch) -> list[Columns]:
-        parts = cut(len(batch), self.scorer.predictor.coefficients.size)
-        return [self._columns(batch.take(part)) for part in parts]
+        scorer = self.scorer
+        terms, outputs = scorer.predictor.coefficients.shape
+        # A category is one number in a row, unless intervals need each row times the whole root.
+        is_spread = self.options.interval and scorer.bands and scorer.bands.ill_conditioned
+        width = terms if is_spread else scorer.design.layout.stored_per_row
+        parts = cut(len(batch), width * outputs)
+        return [self._columns(batch.take(part) if parts[1:] else batch) for part in parts]
 
     def _columns(self, batch: Batch) -> Columns:
         scorer, level = self.scorer, self.options.interval
@@ -92,8 +97,8 @@ class Prediction:
             columns |= predictor.bands(X, scorer.bands.covariance, level)
         if self.options.explain:
             columns |= _contributions(scorer, batch)
-        if self.flagged:
-            columns["flag"] = flag_column(surprises(scorer, batch), len(batch))
+        if names := {name for _, name in self.flagged}:
+            columns["flag"] = flag_column(surprises(scorer, batch, names), len(batch))
         return columns
 
     def _told(self, key: Key) -> str:
@@ -142,12 +147,16 @@ def _contributions(scorer: Scorer, batch: Batch) -> Iterator[tuple[str, Vector]]
 
 
 def _joined(pieces: Sequence[Columns]) -> Columns:
+    if len(pieces) == 1:
+        return pieces[0]
     return {name: _stacked([piece[name] for piece in pieces]) for name in pieces[0]}
 
 
 def _stacked(parts: list[Any]) -> Vector | Column:
     if not isinstance(first := parts[0], Column):
         return np.concatenate(parts)
+    if all(part.labels == first.labels for part in parts):
+        return replace(first, values=np.concatenate([part.values for part in parts]))
     codes: dict[Any, int] = {}
     values = [
         np.array([*(codes.setdefault(label, len(codes)) for label in part.labels), MISSING]).take(

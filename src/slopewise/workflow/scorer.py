@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.design.design import Design
+from slopewise.design.factors import Category, Number
 from slopewise.design.predictor import Predictor
 from slopewise.design.rule import Rule
 from slopewise.errors import InputError
@@ -63,6 +64,13 @@ class Scorer:
         coefficients = np.array(self.coefficients).T.copy()
         dof, noise = (self.bands.degrees_of_freedom, self.bands.noise) if self.bands else (None, 0)
         return Predictor(self.design, coefficients, self.rule, None, dof, noise)
+
+    @cached_property
+    def shapes(self) -> set[tuple[str, str]]:
+        """Each column with each shape of number that is made from it. A gap's level is a "gap"."""
+        factors = self.design.layout.factors
+        gaps = {(f.column, "gap") for f in factors if isinstance(f, Category) and f.gap_is_level}
+        return gaps | {(f.column, f.shape) for f in factors if isinstance(f, Number)}
 
     def read(self, data: Any, reading: Reading) -> Table:
         """Read new rows, settling what is ambiguous in them as the training table did."""

@@ -1,9 +1,11 @@
-"""Whether the parts of a loaded model agree with each other, so that it is safe to use."""
+"""Whether the parts of a loaded model agree with each other, so that it is safe to use.
+
+Reading has already checked every value's type, and that each number is finite.
+"""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from math import prod
-
-import numpy as np
 
 from slopewise.design.factors import Category, Factor
 from slopewise.design.rule import NumberRule
@@ -46,24 +48,23 @@ def _claims(scorer: Scorer, result: Result) -> Iterator[tuple[str, bool]]:
     yield "design", len(set(layout.effects)) == len(layout.effects)
     yield "design", sum(prod(map(layout.slots, e.factors)) for e in layout.effects) < MOST_SLOTS
     sizes = [f.levels if isinstance(f, Category) else 1 for f in layout.factors]
-    yield "averages", list(map(len, design.averages)) == sizes and _finite(*design.averages)
+    yield "averages", list(map(len, design.averages)) == sizes
     if isinstance(rule, NumberRule):
-        yield "rule", _finite((rule.shift, rule.smearing)) and rule.smearing > 0
+        yield "rule", rule.smearing > 0
     else:
         yield "rule", len(rule.classes) > 1 and 0 < rule.threshold <= 1
         yield "average", all(share > 0 for share in scorer.average)
     yield "result", result.classes == rule.classes
     yield "result", all(each.term for each in result.coefficients) and bool(result.coefficients)
-    yield "average", len(scorer.average) == max(len(rule.classes), 1) and _finite(scorer.average)
+    yield "average", len(scorer.average) == max(len(rule.classes), 1)
     terms, outputs = 1 + sum(e.terms for e in layout.effects), max(len(rule.classes) - 1, 1)
     yield "coefficients", list(map(len, scorer.coefficients)) == [terms] * outputs
-    yield "coefficients", _finite(*scorer.coefficients)
-    yield "means", len(scorer.means) == terms and _finite(scorer.means)
+    yield "means", len(scorer.means) == terms
     if bands := scorer.bands:
         lengths, dof = list(map(len, bands.root)), bands.degrees_of_freedom
-        yield "root", lengths == [min(k + 1, max(lengths)) for k in range(terms * outputs)]
-        yield "root", _finite(*bands.root)
-        yield "bands", 0 <= bands.noise < np.inf and (dof is None or 0 < dof < MOST_ROWS)
+        longest = max(lengths)
+        yield "root", lengths == [min(k + 1, longest) for k in range(terms * outputs)]
+        yield "bands", bands.noise >= 0 and (dof is None or 0 < dof < MOST_ROWS)
 
 
 def _is_profile(profile: Profile) -> bool:
@@ -77,7 +78,7 @@ def _is_profile(profile: Profile) -> bool:
         return profile.kind == "category" and 0 < len(spelt) == len(profile.labels) == len(counts)
     edges = [spread.low, *spread.cuts, spread.high]
     is_binned = len(counts) == len(edges) - 1 and edges == sorted(edges) and not profile.labels
-    return profile.kind in ("number", "date") and is_binned and _finite((*edges, spread.typical))
+    return profile.kind in ("number", "date") and is_binned
 
 
 def _is_factor(factor: Factor, profile: Profile) -> bool:
@@ -85,9 +86,5 @@ def _is_factor(factor: Factor, profile: Profile) -> bool:
         has_reference = factor.reference in (None, *range(len(factor.labels)))
         return profile.spread is None and factor.labels == profile.labels and has_reference
     highest = len(factor.knots) - 2 if factor.shape == "spline" else MOST_COLUMNS["poly"]
-    is_shaped = 1 <= factor.order <= highest and bool((np.diff(factor.knots) > 0).all())
-    return profile.spread is not None and is_shaped and _finite((factor.centre, *factor.knots))
-
-
-def _finite(*rows: tuple[float, ...]) -> bool:
-    return all(np.isfinite(row).all() for row in rows)
+    is_shaped = 1 <= factor.order <= highest and all(a < b for a, b in pairwise(factor.knots))
+    return profile.spread is not None and is_shaped
