@@ -134,3 +134,73 @@ def test_checks_hold_up_under_every_kind_of_fit(rows, kind, options):
     model = sw.fit(columns, target="y", folds=0, **options)
     json.dumps(model.to_dict(), allow_nan=False)
     assert not [each for each in model.findings if re.search(r"\b(nan|inf)\b", each.message)]
+
+
+def test_a_column_whose_every_level_lacks_a_class_is_the_whole_cause():
+    found = findings(table("nlme/Milk").query("Time < 6"), "Diet", folds=0, penalty="none")
+    assert found["separation"].columns == ("Cow",)
+    assert "Pooling" not in found["separation"].message
+
+
+def test_separation_is_traced_past_columns_whose_effects_cancel():
+    rng = np.random.default_rng(0)
+    age, common = rng.normal(size=(2, 300))
+    made = {f"x{k}": common + 1e-3 * rng.normal(size=300) for k in range(12)}
+    found = findings({**made, "age": age, "y": age > 0.2}, folds=0, penalty="none")
+    assert found["separation"].columns == ("age",)
+
+
+def test_ridge_is_not_offered_where_it_was_tried_and_did_no_better():
+    found = findings("nlme/Oats", "yield", features=["Block", "Variety", "nitro"])
+    assert found["few_rows"].fix is None
+
+
+def test_a_fit_shrunk_to_the_baseline_says_so_and_is_not_called_overfit():
+    model = sw.fit(table("openintro/unemploy_pres"), "change")
+    assert "shrinks every effect to nothing" in str(model)
+    assert "overfit" not in [each.code for each in model.findings]
+
+
+def test_a_model_without_skill_is_not_also_called_miscalibrated():
+    found = findings("Ecdat/Garch", "day")
+    assert "no_better_than_baseline" in found
+    assert "miscalibrated" not in found
+
+
+def test_a_steady_trend_is_no_leak():
+    assert "leakage" not in findings("dslabs/temp_carbon", "carbon_emissions", features=["year"])
+
+
+def test_a_formula_is_found_among_more_terms_than_rows():
+    assert set(findings("Stat2Data/Pollster08", "Margin")["leakage"].columns) == {"McCain", "Obama"}
+
+
+def test_months_written_as_parts_of_a_year_are_a_clock(rates):
+    made = rates.planted(rates.errors_in_series, "linear", 0)
+    made.x["e"] = (1970 + np.arange(made.rows) / 12).round(6)
+    assert findings(made.columns())["dependent_rows"].fix == "--time e"
+
+
+def test_of_overlapping_columns_only_one_that_adds_nothing_is_offered_up(rates):
+    made = rates.planted(rates.a_near_copy, "linear", 0)
+    made.signal += 3 * made["a"]
+    assert findings(made.columns())["collinear"].fix == "--ignore e"
+    assert findings("DAAG/nihills", "timef")["collinear"].fix == "--penalty ridge"
+
+
+def test_an_id_that_repeats_and_an_empty_column_are_named(rates):
+    made = rates.Table("linear", 0)
+    made.x |= {"shop_id": made.rng.integers(40, size=made.rows), "e": np.full(made.rows, np.nan)}
+    found = findings(made.columns())
+    assert found["identifier"].fix == "--ignore shop_id"
+    assert found["constant"].columns == ("e",)
+
+
+def test_a_long_fix_is_broken_between_its_options():
+    text = str(sw.fit(table("Ecdat/Yogurt"), "price.weight"))
+    assert "--terms 'spline(price.yoplait, 4)'" in text
+
+
+def test_a_levels_standardised_size_has_the_sign_of_its_estimate():
+    for each in sw.fit(table("nlme/Oats"), "yield").result.coefficients[1:]:
+        assert each.standardised * each.estimate > 0

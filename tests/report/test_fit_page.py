@@ -126,3 +126,12 @@ def test_a_model_and_a_check_display_their_figures_in_a_notebook():
     assert "area 0 30 0" in text
     assert "RMSE" in text
     assert "<b>moon</b>" in text
+
+
+def test_copies_of_rows_are_not_shown_as_a_series():
+    rng = np.random.default_rng(0)
+    x, noise = rng.normal(size=(2, 100)).repeat(3, axis=1)
+    model = sw.fit({"x": x, "y": x + noise}, "y")
+    page = words(report_html(model.result, model.pictures))
+    assert "repeat an earlier row" in page
+    assert "neighbours are alike" not in page

@@ -1,15 +1,18 @@
 """What the checks of new rows look at, and how they tell a change from chance."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc, rel_entr
 
 from slopewise.blocks.block import Indices, Vector
+from slopewise.diagnostics.phrases import amount
 from slopewise.results.profile import Profile
+from slopewise.results.result import Finding
 from slopewise.tables.wording import shown
 
 # The chance that a check speaks about fresh rows from the training source, over all columns.
@@ -63,6 +66,23 @@ class Arrival:
         return f"{rounded:{',' * (abs(rounded) >= 10_000)}.15g}"
 
 
+class Verdict(NamedTuple):
+    """The part of a finding that is the same for all its columns."""
+
+    code: str
+    severity: Literal["note", "warning"]
+    consequence: str
+    fix: str | None = None
+
+
+class Remark(NamedTuple):
+    """What there is to say of one column."""
+
+    arrival: Arrival
+    sentence: str
+    verdict: Verdict
+
+
 def chance(
     old: ArrayLike, old_rows: float, new: ArrayLike, new_rows: float, dof: int = 1
 ) -> Vector:
@@ -79,8 +99,14 @@ def chance(
     return np.asarray(chdtrc(dof, 2 * np.maximum(deviance, 0.0)))
 
 
-def told(sentences: list[str]) -> str:
-    """Join the first few sentences, each on one column, and count the others."""
-    others = len(sentences) - TOLD
-    rest = f" The same goes for {others:,} more column{'s' * (others > 1)}." if others > 0 else ""
-    return " ".join(sentences[:TOLD]) + rest
+def gathered(remarks: Iterable[Remark]) -> Iterator[Finding]:
+    """Yield a finding for each verdict, warnings first, with all the columns that it was given."""
+    groups: dict[Verdict, list[Remark]] = {}
+    for remark in sorted(remarks, key=lambda each: each.verdict.severity != "warning"):
+        groups.setdefault(remark.verdict, []).append(remark)
+    for (code, severity, consequence, fix), own in groups.items():
+        sentences = [each.sentence for each in own[:TOLD]]
+        if (others := len(own) - TOLD) > 0:
+            sentences.append(f"The same goes for {amount(others, 'more column')}.")
+        columns = tuple(each.arrival.profile.name for each in own)
+        yield Finding(code, severity, columns, " ".join([*sentences, consequence]), fix)

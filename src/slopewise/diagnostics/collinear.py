@@ -11,6 +11,9 @@ INFLATED = 10
 # Enough rows make up for any inflation. It matters while the effect of one standard deviation of
 # a column is unsure by this share of the noise.
 COSTLY_ERROR = 0.1
+# Leaving one column out frees the others only if they are so few. One with a smaller p-value than
+# this would be missed.
+FEW, NEEDED = 3, 0.01
 
 
 def collinear(evidence: Evidence) -> Iterator[Finding]:
@@ -36,6 +39,16 @@ def collinear(evidence: Evidence) -> Iterator[Finding]:
         yield Finding("collinear", "note", columns, f"{message}This fit shares them out.")
         return
     costly = evidence.result.uncertainty.kind and factors[worst] / cases >= COSTLY_ERROR**2
-    fix = (ignoring(evidence, [worst]) if len(columns) <= 3 else None) or "--penalty ridge"
     message += "Predictions do not suffer."
-    yield Finding("collinear", Finding.grade(costly), columns, message, fix if costly else None)
+    fix = (_sparing(evidence, columns) or "--penalty ridge") if costly else None
+    yield Finding("collinear", Finding.grade(costly), columns, message, fix)
+
+
+def _sparing(evidence: Evidence, columns: tuple[str, ...]) -> str | None:
+    """Return the option that leaves out the least needed of a few columns, if it adds nothing."""
+    result = evidence.result
+    chances = {each.term: each.p_value for each in result.coefficients}
+    chances |= {each.effect: each.p_value for each in result.joint_tests}
+    weakest = max(columns, key=lambda name: chances.get(name) or 0.0)
+    is_spare = len(columns) <= FEW and (chances.get(weakest) or 0.0) > NEEDED
+    return ignoring(evidence, [weakest]) if is_spare else None

@@ -1,16 +1,17 @@
 """Are rows copies of each other, of the same entity, or alike because they are neighbours?"""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from slopewise.blocks.block import Indices, Matrix, Vector
+from slopewise.diagnostics import names
 from slopewise.diagnostics.evidence import Evidence
 from slopewise.diagnostics.phrases import named, option, percent
 from slopewise.diagnostics.residuals import Residuals, tamed
 from slopewise.results.result import Finding
 from slopewise.tables.batch import Role
+from slopewise.tables.column import Column
 
 FEWEST_ROWS = 20
 
@@ -20,15 +21,13 @@ NOTABLE, COSTLY, SURE = 0.12, 0.2, 4.0
 
 # The share of rows that are copies, which must be this many times what chance would give.
 SOME_COPIES, MANY_COPIES, TIMES_CHANCE = 0.03, 0.1, 20
+# In a small table, fewer repeats than this come of rounding.
+FEWEST_COPIES = 5
 COMPARED_COLUMNS = 24
 
 # Clustered errors need about this many entities, and fewer are better kept as a category.
 FEWEST_ENTITIES = 15
 MOST_TRIED = 6
-ENTITY_NAME = (
-    r"(?i:(^|[\W_])(id|subject|subj|patient|person|participant|respondent|customer|user|client"
-    r"|firm|household|individual)([\W_]?(id|no|code))?$)|[a-z]I[Dd]$"
-)
 
 # A table is taken to be sorted by a value that moves the same way in this share of its steps.
 SORTED_SHARE = 0.85
@@ -56,7 +55,7 @@ def _copies(evidence: Evidence) -> Finding | None:
     batch = evidence.residuals.batch
     keys = [Role.TARGET, *evidence.layout.columns[:COMPARED_COLUMNS]]
     columns = [batch[key].values for key in keys]
-    if (share := _repeated_share(columns)) < SOME_COPIES:
+    if (share := _repeated_share(columns)) < max(SOME_COPIES, FEWEST_COPIES / len(batch)):
         return None
     rng = np.random.default_rng(0)
     if share < TIMES_CHANCE * _repeated_share([rng.permutation(each) for each in columns]):
@@ -67,8 +66,9 @@ def _copies(evidence: Evidence) -> Finding | None:
             return None
     about = "" if len(batch) == evidence.result.rows.used else "At least "
     message = (
-        f"{about}{percent(share)} of the rows repeat an earlier row exactly. If they are copies, "
-        "remove them: they shrink the standard errors, and validation scores rows it has seen."
+        f"{about}{percent(share)} of the rows repeat an earlier row in every column that is used. "
+        "If they are copies, remove them: they shrink the standard errors, and validation scores "
+        "rows it has seen."
     )
     return Finding("dependent_rows", Finding.grade(share >= MANY_COPIES), (), message)
 
@@ -97,7 +97,7 @@ def _entities(evidence: Evidence) -> Finding | None:
     if len(evidence.layout.columns) < 2:
         return None
     numbers = [name for name in residuals.whole_numbers if batch[name].kind == "number"]
-    called = [name for name in (*residuals.categories, *numbers) if re.search(ENTITY_NAME, name)]
+    called = [name for name in (*residuals.categories, *numbers) if names.ENTITY.search(name)]
     for name in list(dict.fromkeys([*called, *numbers]))[:MOST_TRIED]:
         values = batch[name].values
         distinct = len(np.unique(values))
@@ -168,23 +168,29 @@ def _neighbours(evidence: Evidence) -> Finding | None:
     if abs(alike := _correlation(errors, firsts)) < NOTABLE:
         return None
     fact = f"Each row's error follows the one before (correlation {alike:.2f})"
+    target = evidence.result.target
     if alike < 0:
         message = f"{fact}, so rows are not independent and standard errors may be off."
-        return Finding("dependent_rows", Finding.grade(alike <= -2 * COSTLY), (), message)
+        return Finding("dependent_rows", Finding.grade(alike <= -2 * COSTLY), (target,), message)
     if time or Role.GROUP in evidence.roles:
         message = f"{fact}. The folds allow for that, but standard errors are too small."
-        return Finding("dependent_rows", "note", (time,) if time else (), message)
-    clocks = [
-        name for name in keys if name in residuals.whole_numbers or batch[name].kind == "date"
-    ]
-    clocks = [name for name in clocks if len(np.unique(batch[name].values)) >= FEWEST_ENTITIES]
+        return Finding("dependent_rows", "note", (time or target,), message)
+    clock = next((name for name in keys if _is_clock(batch[name])), None)
     message = f"{fact}, as in a series or in groups. {_HARM}"
-    if not clocks:
+    if not clock:
         message += " Name the order with --time, or the groups with --cluster."
-    fix = option("--time", clocks[0]) if clocks else None
-    return Finding(
-        "dependent_rows", Finding.grade(alike >= COSTLY), tuple(clocks[:1]), message, fix
-    )
+    fix = option("--time", clock) if clock else None
+    severity = Finding.grade(alike >= COSTLY)
+    return Finding("dependent_rows", severity, (clock or target,), message, fix)
+
+
+def _is_clock(column: Column) -> bool:
+    """Say whether a sorted column holds dates, whole numbers or even steps, as 1990.25 does."""
+    steps = np.diff(np.unique(column.values[~column.gaps]))
+    if len(steps) + 1 < FEWEST_ENTITIES:
+        return False
+    is_even = np.mean(np.isclose(steps, np.median(steps), rtol=0.01, atol=0)) >= SORTED_SHARE
+    return bool(column.kind == "date" or is_even or not (steps % 1).any())
 
 
 def _is_sorted_by_target(evidence: Evidence, firsts: Indices) -> bool:

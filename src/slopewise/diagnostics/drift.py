@@ -4,12 +4,12 @@ A *shift* is a range of numbers, some levels or the gaps, whose share of the row
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from slopewise.blocks.block import Indices, Vector
-from slopewise.diagnostics.arrival import FALSE_ALARMS, Arrival, chance, told
+from slopewise.diagnostics.arrival import FALSE_ALARMS, Arrival, Remark, Verdict, chance, gathered
 from slopewise.diagnostics.phrases import percent
 from slopewise.results.profile import typical_size
 from slopewise.results.result import Finding
@@ -22,6 +22,15 @@ NOTICEABLE, LARGE = 0.1, 0.15
 
 # Kilometres against miles is about the smallest ratio between units in common use.
 SMALLEST_RATIO = 1.5
+
+_UNITS = Verdict(
+    "drift",
+    "warning",
+    "That is likely a change of units, which makes the predictions or their scores wrong.",
+    "Convert to the units of the training table.",
+)
+_DOUBT = "The validated scores may not hold for them."
+_REFIT = "Find out what changed at the source. If it will last, fit again on recent rows."
 
 
 class Shift(NamedTuple):
@@ -41,32 +50,19 @@ def drift(arrivals: Sequence[Arrival]) -> Iterator[Finding]:
     level = FALSE_ALARMS / len(arrivals)
     shifts = [(each, shift) for each in arrivals if (shift := _largest_shift(each, level))]
     shifts.sort(key=lambda pair: -pair[1].size)
-    units = {a.profile.name: text for a, _ in shifts if (text := _change_of_units(a, level))}
-    if units:
-        yield Finding(
-            "drift",
-            "warning",
-            tuple(units),
-            f"{told(list(units.values()))} That is likely a change of units, which makes the "
-            "predictions or their scores wrong.",
-            "Convert to the units of the training table.",
-        )
-    groups: dict[Literal["warning", "note"], dict[str, str]] = {"warning": {}, "note": {}}
-    for each, shift in shifts:
-        if each.profile.name not in units:
-            groups["warning" if shift.size >= LARGE else "note"][each.profile.name] = (
-                f"{each.name} is {shift.what} in {percent(shift.new)} of the rows, against "
-                f"{percent(shift.old)} in training."
-            )
-    for severity, sentences in groups.items():
-        if sentences:
-            yield Finding(
-                "drift",
-                severity,
-                tuple(sentences),
-                f"{told(list(sentences.values()))} The validated scores may not hold for them.",
-                "Find out what changed at the source. If it will last, fit again on recent rows.",
-            )
+    remarks = [_remark(each, shift, level) for each, shift in shifts]
+    return gathered(sorted(remarks, key=lambda each: each.verdict != _UNITS))
+
+
+def _remark(arrival: Arrival, shift: Shift, level: float) -> Remark:
+    if conversion := _change_of_units(arrival, level):
+        return Remark(arrival, conversion, _UNITS)
+    sentence = (
+        f"{arrival.name} is {shift.what} in {percent(shift.new)} of the rows, against "
+        f"{percent(shift.old)} in training."
+    )
+    severity = Finding.grade(shift.size >= LARGE)
+    return Remark(arrival, sentence, Verdict("drift", severity, _DOUBT, _REFIT))
 
 
 def _largest_shift(arrival: Arrival, level: float) -> Shift | None:

@@ -4,45 +4,44 @@ from collections.abc import Iterator, Sequence
 
 from scipy.special import ndtri
 
-from slopewise.diagnostics.arrival import FALSE_ALARMS, Arrival, chance, told
+from slopewise.diagnostics.arrival import FALSE_ALARMS, Arrival, Remark, Verdict, chance, gathered
 from slopewise.results.profile import FAR, Spread
 from slopewise.results.result import Finding
 
 # No tail is taken to reach further past the training range than this many of its widths.
 LONGEST_REACH = 5.0
 
+_SURPRISING = Verdict(
+    "extrapolation",
+    "warning",
+    "Nothing shows that the model holds there.",
+    "Check those cells, or fit again with rows that cover them. predict flags each row.",
+)
+_FORETOLD = Verdict(
+    "extrapolation",
+    "note",
+    "Training had a long tail too, so a few such values are to be expected, but their predictions "
+    "are less sure.",
+)
+
 
 def extrapolation(arrivals: Sequence[Arrival]) -> Iterator[Finding]:
     """Warn of far values, unless they are the few that a long tail in training foretold."""
     found = [each for each in arrivals if each.far.rows or each.no_log.rows]
     found.sort(key=lambda each: -each.far.rows - each.no_log.rows)
-    surprising = [each for each in found if _is_surprising(each, FALSE_ALARMS / len(arrivals))]
-    if surprising:
-        yield Finding(
-            "extrapolation",
-            "warning",
-            tuple(each.profile.name for each in surprising),
-            f"{told(list(map(_sentence, surprising)))} Nothing shows that the model holds there.",
-            "Check those cells, or fit again with rows that cover them. predict flags each row.",
-        )
-    if tails := [each for each in found if not any(each is other for other in surprising)]:
-        yield Finding(
-            "extrapolation",
-            "note",
-            tuple(each.profile.name for each in tails),
-            f"{told(list(map(_sentence, tails)))} Training had a long tail too, so a few such "
-            "values are to be expected, but their predictions are less sure.",
-        )
+    level = FALSE_ALARMS / len(arrivals)
+    return gathered(Remark(each, _sentence(each), _verdict(each, level)) for each in found)
 
 
-def _is_surprising(arrival: Arrival, level: float) -> bool:
+def _verdict(arrival: Arrival, level: float) -> Verdict:
     spread, (low, high) = arrival.profile.spread, arrival.ends
     assert spread is not None
     known = arrival.profile.rows - arrival.profile.gaps
     lower, upper = (_fence(spread, known, arrival.rows, side) for side in (0, -1))
     if arrival.no_log.rows or low < lower or high > upper:
-        return True
-    return bool(chance(0, known, arrival.far.rows, arrival.counts.sum()) < level)
+        return _SURPRISING
+    is_many = chance(0, known, arrival.far.rows, arrival.counts.sum()) < level
+    return _SURPRISING if is_many else _FORETOLD
 
 
 def _fence(spread: Spread, rows: int, new_rows: int, side: int) -> float:

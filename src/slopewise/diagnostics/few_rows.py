@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from slopewise.diagnostics.evidence import Evidence
-from slopewise.diagnostics.phrases import amount, named
+from slopewise.diagnostics.phrases import amount, named, shrinking
 from slopewise.results.result import Finding
 
 # Rows, or cases of the rarest class, for each term. Ten is the usual rule of thumb; estimates and
@@ -27,7 +27,7 @@ def few_rows(evidence: Evidence) -> Iterator[Finding]:
         what = f"{amount(count, 'case')} of {named([result.classes[rarest]])}"
     if count >= ENOUGH * terms:
         return
-    message = f"The fit has only {what} for {amount(terms, noun)}, where {ENOUGH} each are usual."
+    message = f"There are only {what} for {amount(terms, noun)}, fewer than {ENOUGH} for each."
     largest = max(layout.effects, key=lambda effect: effect.terms)
     columns = largest.columns if largest.terms > max(terms / 2, 2) else ()
     if columns:
@@ -38,4 +38,4 @@ def few_rows(evidence: Evidence) -> Iterator[Finding]:
     else:
         message += " The estimates would change a good deal with another sample."
         severity = Finding.grade(count < TOO_FEW * terms)
-        yield Finding("few_rows", severity, columns, message, "--penalty ridge")
+        yield Finding("few_rows", severity, columns, message, shrinking(evidence))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from slopewise.diagnostics import names
 from slopewise.diagnostics.evidence import IDENTIFIER, Evidence
 from slopewise.diagnostics.phrases import by_number, ignoring, named
 from slopewise.results.result import Finding
@@ -16,9 +17,11 @@ FEWEST_ROWS = 20
 
 
 def identifier(evidence: Evidence) -> Iterator[Finding]:
-    """Name the identifiers that were left out, and any row counter that is in the model."""
+    """Name the identifiers that were left out, and any that are in the model as numbers."""
     left_out = [each.name for each in evidence.result.columns if each.note == IDENTIFIER]
-    counters = [name for name in evidence.residuals.whole_numbers if _counts_rows(evidence, name)]
+    numbers = [name for name in evidence.residuals.whole_numbers if not names.TIME.match(name)]
+    counters = [name for name in numbers if _counts_rows(evidence, name)]
+    codes = [name for name in numbers if names.LABEL.search(name) and name not in counters]
     sentences = []
     if left_out:
         they = by_number(len(left_out), "names the rows, so it was", "name the rows, so they were")
@@ -29,9 +32,15 @@ def identifier(evidence: Evidence) -> Iterator[Finding]:
             f"{named(counters)} {they} in the model. Unless the order is a trend in time, the "
             "effect will not carry over to new rows."
         )
+    if codes:
+        they = by_number(
+            len(codes), "is named like a label, yet is", "are named like labels, yet are"
+        )
+        sentences.append(f"{named(codes)} {they} fitted with a slope, which would mean nothing.")
     if sentences:
-        fix = ignoring(evidence, counters)
-        yield Finding("identifier", "note", (*left_out, *counters), " ".join(sentences), fix)
+        fitted = (*counters, *codes)
+        fix = ignoring(evidence, fitted)
+        yield Finding("identifier", "note", (*left_out, *fitted), " ".join(sentences), fix)
 
 
 def _counts_rows(evidence: Evidence, name: str) -> bool:

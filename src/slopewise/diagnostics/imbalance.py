@@ -30,7 +30,7 @@ def imbalance(evidence: Evidence) -> Iterator[Finding]:
     recall = _recall(evidence, rarest)
     if recall is not None:
         at = f"At a threshold of {result.threshold.value:.3g} the" if result.threshold else "The"
-        message += f" {at} model finds {percent(recall)} of them."
+        message += f" {at} model finds {percent(recall) if recall else 'none'} of them."
     message += " Judge it by recall and precision, not accuracy."
     misses = recall is not None and recall < POOR_RECALL
     fixable = misses and result.threshold is not None and result.threshold.rule == "default"

@@ -7,21 +7,23 @@ import numpy as np
 
 from slopewise.blocks.block import Indices, Vector
 from slopewise.design.factors import Category, Factor
+from slopewise.diagnostics import names
 from slopewise.diagnostics.evidence import Evidence
 from slopewise.diagnostics.phrases import by_number, ignoring, named, percent
+from slopewise.diagnostics.related import most_related
 from slopewise.diagnostics.residuals import standardised
+from slopewise.diagnostics.skill import skill_of
 from slopewise.metrics.ranking import Ranking
 from slopewise.results.result import Finding
 from slopewise.tables.batch import Role
-
-# The columns most related to the target, by the moments, are looked at in the sample.
-SUSPECTS, LEAST_RELATED = 4, 0.05
 
 # Honest predictors seldom reach these alone: the share of a target's variance, the AUC between
 # two classes or between each of several, and the share of the baseline's mistakes avoided.
 EXPLAINED = 0.98
 TWO_CLASS_AUC, MANY_CLASS_AUC = 0.985, 0.995
 AVOIDED = 0.88
+# Skill on unseen rows that only a formula reaches.
+CERTAIN = 1 - 1e-9
 
 # A number with this few values is judged as a category, and levels need this many rows each.
 FEW_VALUES, ROWS_PER_LEVEL = 10, 5
@@ -34,13 +36,13 @@ def leakage(evidence: Evidence) -> Iterator[Finding]:
         return
     target = named([evidence.result.target])
     judge = _tells_class if evidence.result.classes else _tells_number
-    found = {f.column: how for f in _suspects(evidence) if (how := judge(evidence, f))}
+    found = {f.column: how for f in most_related(evidence) if (how := judge(evidence, f))}
     columns = tuple(found)
     if found:
         gives = by_number(len(found), "gives", "each give")
         it = by_number(len(found), "it", named(columns[:1]))
         fact = f"{named(columns)} {gives} {target} away: alone, {it} {found[columns[0]]}."
-    elif evidence.is_exact and evidence.cases - evidence.spent >= FEWEST_ROWS:
+    elif _is_a_formula(evidence):
         size = np.abs(evidence.predictor.coefficients[:, 0]) * evidence.moments.variance**0.5
         columns = evidence.columns_of(np.argsort(-size)[: np.sum(size > 1e-6 * size.max())])
         fact = f"{target} follows exactly from {named(columns)}."
@@ -56,21 +58,16 @@ def leakage(evidence: Evidence) -> Iterator[Finding]:
     yield Finding("leakage", severity, columns, message, fix)
 
 
-def _suspects(evidence: Evidence) -> list[Factor]:
-    """Return the factors whose terms have the largest squared correlations with the target."""
-    moments, layout = evidence.moments, evidence.layout
-    if evidence.result.classes:
-        sums = evidence.predictor.design.mapping.gather(evidence.by_class)
-        scatter = sums[0] * (1 - sums[0] / moments.weight)
-    else:
-        sums, scatter = moments.xy, np.array([moments.target_scatter])
-    lengths = np.outer(np.sqrt(moments.variance * moments.weight), np.sqrt(scatter))
-    centred = sums - np.outer(moments.mean, sums[0])
-    squares = ((centred / np.where(lengths > 0, lengths, np.inf)) ** 2).max(axis=1)
-    related = np.bincount(evidence.owners[1:], squares[1:], len(layout.effects))
-    order = np.argsort(-related, kind="stable")[: np.sum(related >= LEAST_RELATED)]
-    effects = (layout.effects[k] for k in order)
-    return [effect.factors[0] for effect in effects if len(effect.factors) == 1][:SUSPECTS]
+def _is_a_formula(evidence: Evidence) -> bool:
+    """Say whether the fit is exact, and not just by having a term for nearly every row."""
+    skill = skill_of(evidence)
+    holds = evidence.cases - evidence.spent >= FEWEST_ROWS or (skill and skill.unseen > CERTAIN)
+    return evidence.is_exact and bool(holds)
+
+
+def _is_time(evidence: Evidence, name: str) -> bool:
+    is_date = evidence.residuals.batch[name].kind == "date"
+    return is_date or name == evidence.roles.get(Role.TIME) or bool(names.TIME.match(name))
 
 
 def _values(evidence: Evidence, factor: Factor) -> tuple[Vector, Vector]:
@@ -84,7 +81,8 @@ def _values(evidence: Evidence, factor: Factor) -> tuple[Vector, Vector]:
 def _tells_number(evidence: Evidence, factor: Factor) -> str | None:
     x, present = _values(evidence, factor)
     y = evidence.residuals.batch[Role.TARGET].values[present]
-    if len(x) < max(FEWEST_ROWS, len(present) / 2):
+    # A steady trend is no leak, as the time is known beforehand.
+    if len(x) < max(FEWEST_ROWS, len(present) / 2) or _is_time(evidence, factor.column):
         return None
     z = standardised(y)
     if isinstance(factor, Category):

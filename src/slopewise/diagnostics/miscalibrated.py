@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import chdtrc, expit, rel_entr
 
 from slopewise.diagnostics.evidence import Evidence
-from slopewise.diagnostics.phrases import named, percent
+from slopewise.diagnostics.phrases import named, percent, shrinking
+from slopewise.diagnostics.skill import skill_of
 from slopewise.metrics.ranking import Ranking
 from slopewise.results.result import Finding
 
@@ -19,6 +20,8 @@ CHANCE = 1e-3
 NOTABLE_GAP, COSTLY_GAP = 0.08, 0.12
 # Predictions are too bold if outcomes follow less than this share of their swings.
 FOLLOWED = 0.8
+# Fitting noise alone leaves a model up to about this share of the loss behind the baseline.
+NOISE = 0.1
 
 
 class _Gap(NamedTuple):
@@ -33,19 +36,23 @@ class _Gap(NamedTuple):
 def miscalibrated(evidence: Evidence) -> Iterator[Finding]:
     """Compare predicted with observed shares, in bins of cases with similar probabilities."""
     result, rankings = evidence.result, evidence.rankings
+    # With no skill, each fold's probabilities lean away from the cases that it left out. That
+    # makes a pattern, but the finding about the baseline has said all that there is to say.
+    if (skill := skill_of(evidence)) and -NOISE < skill.unseen < 0:
+        return
     gaps = [_gap(ranking, CHANCE / len(rankings)) for ranking in rankings]
     if not gaps or (gap := max(gaps)).size < NOTABLE_GAP:
         return
     label = result.classes[gaps.index(gap) - len(gaps)]
     message = (
-        f"Of the cases given about a {percent(gap.predicted)} chance of {named([label])}, "
-        f"{percent(gap.observed)} were. Do not take the probabilities at face value"
+        f"Where the chance of {named([label])} is put at about {percent(gap.predicted)}, it turns "
+        f"up in {percent(gap.observed)} of cases. Do not take the probabilities at face value"
     )
     fix = None
-    if result.penalty.alpha and not gap.too_bold:
-        message += ": the penalty pulls them towards the average."
+    if result.penalty.kind != "none" and not gap.too_bold:
+        message += ": the penalty pulls them towards the middle."
     elif gap.too_bold and not result.penalty.alpha:
-        message, fix = f"{message}: they are too extreme.", "--penalty ridge"
+        message, fix = f"{message}: they are too extreme.", shrinking(evidence)
     else:
         message += ": a curve or an interaction may be missing."
     # Under a penalty that validation chose, timid probabilities are the price of a lower loss.

@@ -8,6 +8,8 @@ from slopewise.results.result import Finding
 
 # Losing this share of the rows can shift the estimates, if those rows differ from the rest.
 COSTLY_SHARE = 0.1
+# However odd they are, so few rows leave the sample much as it was.
+HARMLESS_SHARE = 0.02
 
 
 def missing(evidence: Evidence) -> Iterator[Finding]:
@@ -26,8 +28,12 @@ def missing(evidence: Evidence) -> Iterator[Finding]:
         were = by_number(evidence.incomplete, "was", "were")
         sentences.append(
             f"{amount(evidence.incomplete, 'row')} ({percent(lost)}) {were} left out for gaps in "
-            f"{told}. The estimates describe the complete rows, which may differ from the rest."
+            f"{told if len(gappy) > 1 else named(gappy)}."
         )
+        if lost >= HARMLESS_SHARE:
+            sentences.append(
+                "The estimates describe the complete rows, which may differ from the rest."
+            )
         fix = "--missing impute" if lost >= COSTLY_SHARE else None
     unknown = next(each.missing for each in result.columns if each.name == result.target)
     if unknown:

@@ -12,7 +12,7 @@ WORTHLESS, SLIGHT = 0.002, 0.01
 
 def no_better_than_baseline(evidence: Evidence) -> Iterator[Finding]:
     """Compare the loss on unseen rows with the baseline's, or else go by the adjusted fit."""
-    result, skill = evidence.result, skill_of(evidence.result)
+    result, skill = evidence.result, skill_of(evidence)
     baseline = "the shares of the classes" if result.classes else "the mean"
     if skill is None:
         if _adjusted_skill(evidence) < WORTHLESS:

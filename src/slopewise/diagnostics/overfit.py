@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from slopewise.diagnostics.evidence import Evidence
+from slopewise.diagnostics.phrases import shrinking
 from slopewise.diagnostics.skill import skill_of
 from slopewise.results.result import Finding
 
@@ -13,8 +14,11 @@ NOTABLE_GAP, COSTLY_GAP = 0.12, 0.2
 
 def overfit(evidence: Evidence) -> Iterator[Finding]:
     """Compare the loss on the fitted rows with that on unseen rows."""
-    skill = skill_of(evidence.result)
+    skill = skill_of(evidence)
     if skill is None or (gap := skill.training - skill.unseen) < NOTABLE_GAP:
+        return
+    # A fit that explains next to nothing has nothing to carry over.
+    if skill.training < NOTABLE_GAP / 2:
         return
     unseen, _, training = skill.values
     message = (
@@ -25,4 +29,4 @@ def overfit(evidence: Evidence) -> Iterator[Finding]:
         yield Finding("overfit", "note", (), message)
     else:
         severity = Finding.grade(gap >= max(COSTLY_GAP, skill.std_error))
-        yield Finding("overfit", severity, (), message, "--penalty ridge")
+        yield Finding("overfit", severity, (), message, shrinking(evidence))

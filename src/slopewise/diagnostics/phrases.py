@@ -9,6 +9,8 @@ from slopewise.tables.wording import shown
 
 # A fix with more columns than this is a rethink of the model rather than something to paste.
 MOST_IN_FIX = 4
+# Ridge is not worth offering if, when tried, it left more than this share of the plain fit's loss.
+NO_GAIN = 0.99
 
 
 def joined(items: Sequence[str], most: int = 5) -> str:
@@ -87,3 +89,15 @@ def ignoring(evidence: Evidence, columns: Iterable[str]) -> str | None:
     if 0 < len(names) <= MOST_IN_FIX and set(evidence.layout.columns) - set(names):
         return option("--ignore", *names)
     return None
+
+
+def shrinking(evidence: Evidence) -> str | None:
+    """Return the option that adds ridge, unless it is on already or was tried to no avail."""
+    if evidence.result.penalty.alpha:
+        return None
+    if (tuning := evidence.result.tuning) and tuning.metric in ("squared_error", "log_loss"):
+        own = tuning.candidates[tuning.chosen].score
+        tried = [each.score for each in tuning.candidates if each.alpha and each.score]
+        if own and tried and min(tried) > NO_GAIN * own:
+            return None
+    return "--penalty ridge"

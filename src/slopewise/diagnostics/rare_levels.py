@@ -7,7 +7,15 @@ import numpy as np
 from slopewise.blocks.block import Vector
 from slopewise.design.factors import Category
 from slopewise.diagnostics.evidence import Evidence
-from slopewise.diagnostics.phrases import amount, by_number, joined, named, option, percent
+from slopewise.diagnostics.phrases import (
+    amount,
+    by_number,
+    joined,
+    named,
+    option,
+    percent,
+    shrinking,
+)
 from slopewise.results.result import Finding
 from slopewise.tables.batch import Role
 from slopewise.tables.column import spell
@@ -47,8 +55,8 @@ def rare_levels(evidence: Evidence) -> Iterator[Finding]:
     fix = None
     costly = share >= COSTLY_SHARE and not evidence.shrunk
     if costly:
-        message += f" Such levels hold {percent(share)} of the rows. Pool them, or shrink them."
-        fix = "--penalty ridge"
+        message += f" Such levels hold {percent(share)} of the rows. Pool them if you can."
+        fix = shrinking(evidence)
     elif references and evidence.result.uncertainty.kind:
         message += f" The reference of {named(list(references))} is rare, which blurs every level."
         fix = option("--reference", *(f"{name}={level}" for name, level in references.items()))

@@ -10,6 +10,7 @@ from slopewise.blocks.dense import Dense
 from slopewise.design.factors import Category
 from slopewise.diagnostics.evidence import Evidence
 from slopewise.diagnostics.phrases import amount, by_number, ignoring, joined, named
+from slopewise.diagnostics.related import most_related
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.logistic import fit_logistic
 from slopewise.results.result import Finding
@@ -18,8 +19,8 @@ from slopewise.sources.source import Rows
 from slopewise.tables.column import spell
 from slopewise.tables.wording import shown
 
-# How many columns, and levels of each, a message names.
-MOST_COLUMNS, MOST_LEVELS = 4, 12
+# How many columns a message names, and how many levels among them.
+MOST_COLUMNS, MOST_LEVELS = 3, 12
 
 # Each try at a smaller set of columns is a fit, so only small sets are tried.
 MOST_TRIED, MOST_TERMS_TRIED = 6, 40
@@ -45,7 +46,7 @@ def separation(evidence: Evidence) -> Iterator[Finding]:
     pure = [level for level in levels if level.fewest == 0]
     if pure or found.in_table:
         yield _in_table(evidence, pure)
-    elif found.folds:
+    elif found.folds and not evidence.shrunk:
         close = [level for level in levels if level.fewest <= 1]
         columns = tuple(dict.fromkeys(level.column for level in close))
         columns = columns or _by_size(evidence, evidence.predictor.coefficients)[:MOST_COLUMNS]
@@ -67,7 +68,10 @@ def _in_table(evidence: Evidence, pure: list[_Level]) -> Finding:
     direction, own = evidence.separation.direction, evidence.predictor.coefficients
     if direction is None and evidence.separation.in_table and _is_complete(evidence, own):
         direction = own
-    if direction is not None or not pure:
+    # A column whose every level lacks a class leaves nothing else to trace or to pool with.
+    held = max((sum(each.cases for each in pure if each.column == c) for c in columns), default=0)
+    is_whole = held >= (1 - TIE) * evidence.cases
+    if not pure or (direction is not None and not is_whole):
         direction = own if direction is None else direction
         traced, direction = _fewest_columns(evidence, direction)
         if not set(traced) <= set(columns):
@@ -77,7 +81,7 @@ def _in_table(evidence: Evidence, pure: list[_Level]) -> Finding:
             sentences.append(f"{named(traced)} {verb} the classes {extent}.")
             columns = tuple(dict.fromkeys([*traced, *columns]))
     sentences.append(f"The plain estimates would be infinite, {_instead(evidence)}.")
-    if pure:
+    if pure and not is_whole:
         sentences.append("Pooling such levels with others would avoid that.")
     accepted = evidence.asked_penalty not in ("auto", "none")
     fix = ignoring(evidence, columns) if set(columns) == {level.column for level in pure} else None
@@ -121,8 +125,9 @@ def _told(evidence: Evidence, levels: list[_Level], lack: str) -> str:
     groups: dict[tuple[str, int], list[_Level]] = {}
     for level in levels:
         groups.setdefault((level.column, level.scarcest), []).append(level)
+    most = MOST_LEVELS // min(len(groups), MOST_COLUMNS)
     clauses = [
-        f"{named([column])} = {joined([shown(level.label) for level in own], MOST_LEVELS)} "
+        f"{named([column])} = {joined([shown(level.label) for level in own], most)} "
         f"{by_number(len(own), 'has', 'have')} {lack} {named([evidence.result.classes[scarce]])} "
         f"in {amount(sum(level.cases for level in own), 'row')}"
         for (column, scarce), own in list(groups.items())[:MOST_COLUMNS]
@@ -154,9 +159,13 @@ def _is_complete(evidence: Evidence, direction: Matrix) -> bool:
 def _fewest_columns(evidence: Evidence, direction: Matrix) -> tuple[tuple[str, ...], Matrix]:
     """Return separating columns of which none can be spared, and their direction."""
     columns = _by_size(evidence, direction)
-    for count in range(1, min(len(columns), MOST_TRIED + 1)):
-        if (found := _separating(evidence, columns[:count])) is not None:
-            columns, direction = columns[:count], found
+    tries = [columns[:count] for count in range(1, min(len(columns), MOST_TRIED + 1))]
+    if len(columns) > MOST_TRIED + 1:
+        # Overlapping columns have large parts that cancel, and may crowd out the real cause.
+        tries += [(factor.column,) for factor in most_related(evidence)]
+    for tried in tries:
+        if (found := _separating(evidence, tried)) is not None:
+            columns, direction = tried, found
             break
     # The last column is known to be needed: the others did not separate without it.
     for spare in columns[-2::-1] if len(columns) <= MOST_TRIED + 1 else ():

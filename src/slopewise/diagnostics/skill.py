@@ -2,8 +2,13 @@
 
 from typing import NamedTuple
 
+from scipy.special import entr
+
+from slopewise.diagnostics.evidence import Evidence
 from slopewise.diagnostics.phrases import figure
-from slopewise.results.result import Result
+
+# A loss on the fitted rows that is under this share of that on unseen ones is told as 0.
+NEGLIGIBLE = 1e-3
 
 
 class Skill(NamedTuple):
@@ -20,8 +25,9 @@ class Skill(NamedTuple):
     values: tuple[str, str, str]
 
 
-def skill_of(result: Result) -> Skill | None:
+def skill_of(evidence: Evidence) -> Skill | None:
     """Return the skill in validation, or else in the test, if there was either."""
+    result = evidence.result
     assessment = result.validation or result.test
     if assessment is None:
         return None
@@ -30,8 +36,20 @@ def skill_of(result: Result) -> Skill | None:
     if score.value is None or score.training is None or not score.baseline:
         return None
     # A wild extrapolation may be too large to square.
-    unseen, training = (min(each / score.baseline, 1e9) for each in (score.value, score.training))
+    unseen = min(score.value / score.baseline, 1e9)
     error = power * unseen ** (power - 1) * (score.std_error or 0.0) / score.baseline
-    values = figure(score.value), figure(score.baseline), figure(score.training)
+    # The baseline too does better on its own rows, which is no fault of the model.
+    if result.classes:
+        shares = evidence.by_class[0] / evidence.by_class[0].sum()
+        training = 1 - score.training / entr(shares).sum()
+    else:
+        training = assessment.metrics["r2"].training or 0.0
+    fitted = score.training * (score.training > NEGLIGIBLE * score.value)
+    values = _written(score.value), _written(score.baseline), _written(fitted)
     metric = "log loss" if result.classes else "RMSE"
-    return Skill(1 - unseen**power, error, 1 - training**power, metric, values)
+    return Skill(1 - unseen**power, error, training, metric, values)
+
+
+def _written(loss: float) -> str:
+    """Keep trailing zeros, so that 0.554 stands against 0.550."""
+    return f"{loss:#.3g}" if 0.001 <= loss < 99 else figure(loss)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from slopewise.diagnostics.arrival import FALSE_ALARMS, Arrival, chance, told
+from slopewise.diagnostics.arrival import FALSE_ALARMS, Arrival, Remark, Verdict, chance, gathered
 from slopewise.diagnostics.phrases import percent
 from slopewise.results.result import Finding
 from slopewise.tables.wording import listed
@@ -16,28 +16,28 @@ HARDLY_MISSED = 3
 # Elsewhere new levels are to be expected, and matter from this share of rows beyond that.
 EXCESS = 0.02
 
+_RULE = "Each counts as the training average of its column's effect."
+_SURPRISING = Verdict(
+    "unseen_levels",
+    "warning",
+    _RULE,
+    "Correct the spelling, or fit again with rows that have these levels.",
+)
+_FORETOLD = Verdict(
+    "unseen_levels",
+    "note",
+    f"Training had rare levels too, so a few new ones are to be expected. {_RULE}",
+)
+
 
 def unseen_levels(arrivals: Sequence[Arrival]) -> Iterator[Finding]:
     """Warn of new levels, unless a long tail of rare ones in training foretold as many."""
     found = sorted((a for a in arrivals if a.unseen.rows), key=lambda a: -a.unseen.rows)
-    surprising = [each for each in found if _is_surprising(each, FALSE_ALARMS / len(arrivals))]
-    rule = "Each counts as the training average of its column's effect."
-    if surprising:
-        yield Finding(
-            "unseen_levels",
-            "warning",
-            tuple(each.profile.name for each in surprising),
-            f"{told(list(map(_sentence, surprising)))} {rule}",
-            "Correct the spelling, or fit again with rows that have these levels.",
-        )
-    if rare := [each for each in found if not any(each is other for other in surprising)]:
-        yield Finding(
-            "unseen_levels",
-            "note",
-            tuple(each.profile.name for each in rare),
-            f"{told(list(map(_sentence, rare)))} Training had rare levels too, so a few new ones "
-            f"are to be expected. {rule}",
-        )
+    level = FALSE_ALARMS / len(arrivals)
+    return gathered(
+        Remark(each, _sentence(each), _SURPRISING if _is_surprising(each, level) else _FORETOLD)
+        for each in found
+    )
 
 
 def _is_surprising(arrival: Arrival, level: float) -> bool:

@@ -8,6 +8,9 @@ from slopewise.report.digits import NONE, justified, p_value, rounded, short
 from slopewise.results.result import Coefficient
 from slopewise.tables.column import spell
 
+# Digits before the point are kept up to this many, as in a price, and are zeros beyond.
+MOST_DIGITS = 6
+
 
 def by_size(coefficients: Sequence[Coefficient]) -> list[Coefficient]:
     """Return the terms that have an effect, the largest standardised one first."""
@@ -40,7 +43,7 @@ def _with_errors(each: Coefficient) -> list[str]:
 
 def _without_errors(each: Coefficient) -> list[str]:
     size = "" if each.standardised is None else f"{round(each.standardised, 3) + 0.0:.3f}"
-    return [rounded(each.estimate, 3), size]
+    return [rounded(float(f"{each.estimate:.{MOST_DIGITS}g}"), 3), size]
 
 
 def effect_table(coefficients: Sequence[Coefficient], levels: Sequence[bool]) -> list[str]:

@@ -112,6 +112,8 @@ class _Easel:
     def _evidence(self, finding: Finding) -> tuple[Hashable, Chart] | None:
         """Return the plot that shows a finding best, after what tells it from other plots."""
         result, pictures, named = self.result, self.pictures, finding.columns[:1]
+        if finding.code == "dependent_rows" and not named:
+            return None  # No plot of errors shows that rows are copies.
         shape = next((each for each in pictures.shapes if (each.column,) == named), None)
         if shape and finding.code in SHOWN_BY_SHAPE:
             chart = columns.shape(result, shape)

@@ -12,6 +12,8 @@ from slopewise.tables.wording import listed
 MOST_SHOWN = 25
 LARGEST_SHOWN = 15
 EFFECTS_SHOWN = 8
+# A standardised effect under this changes no prediction visibly.
+NO_EFFECT = 0.001
 
 PENALTY_NAMES = {
     "none": "No penalty",
@@ -140,6 +142,8 @@ def _coefficients(result: Result, everything: bool) -> list[str]:
     notes = []
     if zeros := sum(not each.estimate for each in shown) * bool(result.penalty.alpha):
         notes.append(f"The penalty sets {counted(zeros, 'term')} to zero.")
+    elif _is_baseline(result):
+        notes.append("The penalty shrinks every effect to nothing, which leaves the baseline.")
     if len(shown) > MOST_SHOWN and not everything:
         largest = by_size(shown)[:LARGEST_SHOWN]
         notes.append(
@@ -159,6 +163,11 @@ def _coefficients(result: Result, everything: bool) -> list[str]:
     )
     lines = [*text.paragraph(heading, ""), *coefficient_table(shown)]
     return lines + [line for note in notes for line in text.paragraph(note)]
+
+
+def _is_baseline(result: Result) -> bool:
+    largest = max(abs(each.standardised or 0.0) for each in result.coefficients)
+    return bool(result.penalty.alpha) and largest < NO_EFFECT
 
 
 def _joint_tests(result: Result, everything: bool) -> str:
@@ -184,7 +193,7 @@ def _fit(result: Result) -> str:
 
 def _effects(result: Result, everything: bool) -> list[str]:
     largest = by_size(result.coefficients)[: None if everything else EFFECTS_SHOWN]
-    if not result.classes or not largest:
+    if not result.classes or not largest or _is_baseline(result):
         return []
     numbers = {each.name for each in result.columns if each.kind != "category"}
     levels = [c.step == 1 and c.term.endswith("]") and c.term not in numbers for c in largest]

@@ -1,7 +1,9 @@
 """Laying out plain text in 80 columns. Users' text is made printable on its way through."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from slopewise.results.result import Finding
 from slopewise.tables.wording import printable
@@ -52,12 +54,24 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
 
 def findings(found: Iterable[Finding], otherwise: str) -> list[str]:
     """Return the section of findings, each with its fix on a line of its own."""
-    lines = ["Findings"]
+    lines, offered = ["Findings"], set()
     for finding in found:
         lines += paragraph(finding.message, f"{INDENT}{finding.severity:<9}")
-        if finding.fix:
-            lines += paragraph(finding.fix, f"{INDENT}{'':<9}Fix: ")
+        if finding.fix and (finding.severity == "warning" or finding.fix not in offered):
+            lines += _fix(finding.fix)
+            offered.add(finding.fix)
     return lines if len(lines) > 1 else lines + paragraph(otherwise)
+
+
+def _fix(fix: str) -> list[str]:
+    """Return a fix as lines. Options that need several get one each, so that none is cut."""
+    first = f"{INDENT}{'':<9}Fix: "
+    lines = paragraph(fix, first)
+    if len(lines) == 1 or not fix.startswith("--"):
+        return lines
+    options = re.split(" (?=--)", fix)
+    starts = [first, *[" " * len(first)] * (len(options) - 1)]
+    return list(chain.from_iterable(map(paragraph, options, starts)))
 
 
 def page(sections: Iterable[Sequence[str]]) -> str:

@@ -47,9 +47,7 @@ def unusable(roles: Roles, survey: Survey) -> dict[str, str]:
         column, tally = survey.sample[name], survey.columns[name]
         if name in in_terms:
             continue
-        if column.kind == "ignored":
-            reasons[name] = column.note or "of a type that cannot be used"
-        elif tally.gaps.rows == survey.rows:
+        if tally.gaps.rows == survey.rows:
             reasons[name] = EMPTY
         elif _is_constant(tally):
             reasons[name] = CONSTANT
