@@ -7,6 +7,7 @@ import json
 import sys
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import settings as fuzzing
@@ -276,6 +277,7 @@ def test_nothing_is_missed_where_two_scanned_blocks_meet(read, offset):
     rows = "1,x\n" * (BLOCK // 4 - 10)
     filler = "y" * (BLOCK + offset - len(rows) - len("1,\n"))
     assert read(f"a,b\n{rows}1,{filler}\n07,x\n").column("a").labels == ("07", "1")
+    assert read(f'a,b\n{rows}1,"{filler[2:]}"\n2, "x"\n').column("b").labels[0] == "x"
     assert read(f"a,b\n{rows}1,{filler[4:]}€\r2,x\n").column("b").labels[1].endswith("y€")
 
 
@@ -289,3 +291,84 @@ def test_a_file_cut_short_inside_a_quote_is_read_quietly(read, capfd):
 def test_two_stray_quote_marks_do_not_join_the_rows_between_them(read):
     table = read('item,n\n"5" pipe",1\n"tap",2\n"7" pipe",3\n')
     assert table.column("n").values.tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("late", "cells"),
+    [
+        ('1, "x"\n', ["x"]),
+        (' "1","x"\n', ["x"]),
+        ('1, "x, y"\n2,"z" \n', ["x, y", "z"]),
+        ('1,x" \n"', ['x"']),
+    ],
+)
+def test_late_quote_marks_are_read_as_early_ones_are(read, late, cells, capfd):
+    table = read(f"a,b\n{MANY}{late}")
+    assert [table.cell("b", row).strip() for row in range(3000, table.rows)] == cells
+    assert table.column("a").values[3000] == 1
+    assert not capfd.readouterr().err
+
+
+@pytest.mark.parametrize("end", ["", "\n", "\r\n"])
+def test_an_extra_separator_at_the_end_does_not_hide_a_short_row(read, end):
+    with pytest.raises(InputError, match="line 3,002 has 1"):
+        read(f"a,b\n{MANY}5\n6,7,{end}")
+
+
+@pytest.mark.parametrize("units", [",-,$", ",m²,EUR", "(name),[sq m],(thousands)", "-,mg/dL,%"])
+def test_a_row_of_units_is_skipped_and_reported(read, units):
+    table = read(f"town,area,price\n{units}\nUlm,1.5,2\nBonn,3,4\n")
+    assert table.column("area").values.tolist() == [1.5, 3]
+    assert (table.column("town").labels, table.locate(0)) == (("Bonn", "Ulm"), "line 3")
+    assert "row of units" in table.notes[0]
+
+
+@pytest.mark.parametrize("first", ["Ulm,-,NA", "-,-,-", "Ulm,m,call us", "m,,", ",widgets,crates"])
+def test_a_first_row_that_may_be_data_is_kept(read, first):
+    table = read(f"town,area,price\n{first}\nUlm,1.5,2\nm,3,4\n")
+    assert (table.rows, table.notes) == (3, ())
+
+
+def test_unknown_units_are_named_as_a_possible_cause(read):
+    with pytest.raises(InputError, match=r'"crates" on line 2.*If that row holds units'):
+        read(f"a,b\nwidgets,crates\n{MANY}").column("b")
+
+
+COMMAS = "n;x;note\n" + "".join(f"{row};{row},5;St. Ives\n" for row in range(3000))
+
+
+def test_decimal_commas_are_parsed_once(read, monkeypatch):
+    parses, parse = [], Body.parse
+    monkeypatch.setattr(Body, "parse", lambda *args: parses.append(1) or parse(*args))
+    table = read(f"{COMMAS}1,234;-9,5;x\n", na="-9,5")
+    np.testing.assert_equal(table.column("x").values[-2:], [2999.5, np.nan])
+    assert table.column("n").values[-1] == 1.234
+    assert (len(parses), table.conventions()["decimal"]) == (1, {"": ","})
+
+
+def test_a_late_point_among_decimal_commas_groups_thousands(read):
+    table = read(f"{COMMAS}1.234;5.678;x\n")
+    assert (table.column("n").values[-1], table.column("x").values[-1]) == (1234, 5678)
+    with pytest.raises(InputError, match=r'two ways.*"5.6" on line 3,002'):
+        read(f"{COMMAS}1;5.6;x\n").column("x")
+
+
+def test_bytes_that_are_not_the_files_encoding_are_named_with_their_line(read):
+    content = ("a,b\n1,é\n" + MANY * 4).encode() + b"2,\xe9\n"
+    with pytest.raises(InputError, match=r"Line 12,003 .* not utf-8 text"):
+        read(content)
+
+
+@pytest.mark.parametrize("write", [pl.DataFrame.write_parquet, pl.DataFrame.write_ipc])
+def test_a_damaged_file_is_refused_without_any_other_output(read, write, capfd):
+    whole, refused = io.BytesIO(), 0
+    write(pl.DataFrame({"a": [1.5, None], "b": ["x", "y"]}), whole)
+    for place in range(8, whole.tell(), 15):
+        damaged = bytearray(whole.getvalue())
+        damaged[place] ^= 0x04
+        try:
+            read(bytes(damaged))
+        except InputError:
+            refused += 1
+    assert refused
+    assert not capfd.readouterr().err

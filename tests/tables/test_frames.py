@@ -105,13 +105,14 @@ print([table.column(name).labels for name in table.names], result.isna().sum().t
 
 
 def test_reading_a_csv_file_imports_nothing_heavy(tmp_path):
-    (tmp_path / "t.csv").write_text("x,c\n1,é\n", "utf-8")
+    (tmp_path / "t.csv").write_text("x,c\n1,e\n")
     script = """
 import sys, slopewise.tables.settings, slopewise.tables.atomic
 assert not {"numpy", "polars"} & set(sys.modules)
 from slopewise.tables.read import read_table
 read_table("t.csv").column("c")
-print({"chardet", "fastexcel", "xlsxwriter", "narwhals", "pandas", "pyarrow"} & set(sys.modules))
+heavy = {"chardet", "fastexcel", "xlsxwriter", "narwhals", "pandas", "pyarrow", "scipy"}
+print(heavy & set(sys.modules))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, cwd=tmp_path)
     assert done.stdout.strip() == b"set()", done.stderr

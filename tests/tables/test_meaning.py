@@ -301,3 +301,22 @@ def test_the_short_cut_for_uniform_numbers_agrees_with_the_long_way(scrambled, t
         assert uniform or cell != template
         if uniform:
             assert uniform[0].to_list() == read_numbers(cells)[uniform[1] or "."].to_list()
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_a_spreadsheets_day_numbers_are_dates_where_dates_are_meant(read, separator):
+    table = read("Sale date,candidates,sas_date\n45476,45476,23560\n,1,2\n".replace(",", separator))
+    assert [table.column(name).kind for name in table.names] == ["date", "number", "number"]
+    assert_equal(table.column("Sale date").values, [day(2024, 7, 3), nan])
+    later = read("on,n\n45476,23560\n".replace(",", separator))
+    assert later.column_as("on", "date").values == day(2024, 7, 3)
+    with pytest.raises(InputError, match=r'was dates .* "23560"'):
+        later.column_as("n", "date")
+
+
+def test_a_long_column_of_labels_has_its_rare_ones_and_its_gaps(read):
+    random = np.random.default_rng(0)
+    cells = [f"w{code}x" if code % 7 else "" for code in random.zipf(1.5, 20_000)]
+    found = read("n,x\n" + "".join(f"1,{cell}\n" for cell in cells)).column("x")
+    assert found.labels == tuple(sorted(set(cells) - {""}))
+    assert [(*found.labels, "")[code] for code in found.values] == cells

@@ -9,7 +9,6 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from slopewise.sources.memory import Memory, evenly, reduce_in_lanes
 from slopewise.sources.source import Rows, Source, Summary
 from slopewise.tables.column import Column
 
@@ -90,7 +89,10 @@ class Batches(Protocol):
 
 @dataclass(frozen=True)
 class HeldBatches:
-    """Batches that are views of columns in memory."""
+    """Batches that are views of columns in memory.
+
+    The engine is imported where it is used, so that a file can be read while SciPy loads.
+    """
 
     batches: Sequence[Batch]
 
@@ -102,6 +104,8 @@ class HeldBatches:
     @classmethod
     def cut(cls, whole: Batch) -> "HeldBatches":
         """Cut any number of rows into batches."""
+        from slopewise.sources.memory import evenly
+
         longest = min(max(BATCH_CELLS / max(len(whole.columns), 1), FEWEST_ROWS), MOST_ROWS)
         rows, count = len(whole), max(1, math.ceil(len(whole) / longest))
         return cls([whole.take(part) for part in evenly(rows, count + count % 2 * (count > 1))])
@@ -114,7 +118,11 @@ class HeldBatches:
         return self.batches[0]
 
     def reduce(self, summarise: Callable[[Batch], Summary]) -> Summary:
+        from slopewise.sources.memory import reduce_in_lanes
+
         return reduce_in_lanes(summarise, self.batches)
 
     def encode(self, encoder: Callable[[Batch], list[Rows]]) -> Source:
+        from slopewise.sources.memory import Memory
+
         return Memory(self.reduce(encoder))

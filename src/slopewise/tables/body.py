@@ -23,7 +23,9 @@ class Body:
     first_line: int
     width: int
 
-    def parse(self, numbers: dict[int, str], only: str | None = None) -> pl.DataFrame:
+    def parse(
+        self, numbers: dict[int, str], decimal: str = ".", only: str | None = None
+    ) -> pl.DataFrame:
         """Read as text, except for `numbers`, which gives each such column's word for a gap.
 
         Columns are named by their positions, and a blank line is a record.
@@ -37,6 +39,7 @@ class Body:
             skip_lines=self.first_line - 1,
             schema=schema,
             null_values={str(i): word for i, word in numbers.items()} or None,
+            decimal_comma=decimal == ",",
             missing_columns="insert",
         )
         return (lines if only is None else lines.select(only)).collect()
@@ -54,6 +57,10 @@ class Body:
         """Say whether some text occurs."""
         return self.data.find(text.encode(), self._start) >= 0
 
+    def ends_with(self, character: str) -> bool:
+        """Say whether a character is the very last."""
+        return self.data[-1:] == character.encode()
+
     def count(self, character: str) -> int:
         """Count a character."""
         pieces = blocks(self.data, self._start)
@@ -63,24 +70,29 @@ class Body:
         """Return every position of a character."""
         return np.flatnonzero(self.text == ord(character))
 
-    def lines(self) -> int:
-        """Count the lines."""
-        return self.count("\n") + (self.data[-1:] != b"\n")
-
     def is_well_quoted(self) -> bool:
-        """Say whether each quote mark begins a cell, ends one, or is one of a doubled pair."""
-        quotes = self.find('"')
-        neighbours = np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])
-        # At either end of the text, the quote mark stands in for its own neighbour.
-        beside = self.text.take(neighbours, mode="clip")
-        return bool(np.isin(beside, list(f'{self.separator}\r\n"'.encode())).all())
+        """Say whether each quote mark begins a cell, ends one, or is one of a doubled pair.
+
+        Polars reads any other as part of a cell, or joins rows at it, or panics.
+        """
+        if not self.has('"'):
+            return True
+        is_edge, is_open = _among(f'{self.separator}\r\n"'), 0
+        for number, block in enumerate(blocks(self.data, self._start)):
+            outside = np.flatnonzero(block == ord('"'))
+            outside[is_open::2] += number * BLOCK - 1
+            outside[1 - is_open :: 2] += number * BLOCK + 1
+            # At either end of the text, the quote mark stands in for its own neighbour.
+            if not is_edge.take(self.text.take(outside, mode="clip")).all():
+                return False
+            is_open ^= len(outside) % 2
+        return not is_open
 
     def padded_codes(self) -> int:
         """Count the runs of digits, such as 007, that start with a zero and may fill a cell."""
         text = self.text
         found = int(bool(re.match(rb"0[0-9]+(?![-/.:0-9])", text[:BLOCK].tobytes())))
-        is_edge = np.zeros(256, bool)
-        is_edge[list(f'{self.separator}\n\r\t "'.encode())] = True
+        is_edge = _among(f'{self.separator}\n\r\t "')
         for number, block in enumerate(blocks(self.data, self._start, overlap=2)):
             # Spaces, quotes, commas and line ends all sort before the signs and the digits.
             hit = block[:-2] <= ord(",")
@@ -97,6 +109,11 @@ class Body:
                 at = at[: len(following)][following - _ZERO < 10] + 1
             found += len(at)
         return found
+
+
+def _among(characters: str) -> NDArray[np.bool_]:
+    """Return, for each byte, whether it is one of some characters."""
+    return np.bincount(list(characters.encode()), minlength=256) > 0
 
 
 def after_lines(data: Content, lines: int, start: int = 0) -> int:

@@ -2,10 +2,12 @@
 
 import io
 import mmap
+import os
 import sys
+import threading
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
 
@@ -21,6 +23,7 @@ STANDARD_INPUT = Path("-")
 BLOCK = 2**17  # bytes scanned at a time, so that the work stays in the cache
 _MAPPED_BYTES = 2**22  # below this a copy costs next to nothing, and holds no file open
 _PIPED_BYTES = 2**25  # a longer pipe is copied to a temporary file, which has no name
+_STDERR_LOCK = threading.Lock()
 
 
 class Mapped(mmap.mmap):
@@ -120,6 +123,25 @@ def unreadable(source: str, form: str) -> Iterator[None]:
             f"Could not read {source} as {form} ({reason(error)}). If it was cut short or "
             "damaged, export it again."
         ) from None
+
+
+@contextmanager
+def without_panic_text() -> Iterator[None]:
+    """Hold back standard error, and drop it on failure, as Rust prints there when Polars panics."""
+    import tempfile
+
+    with _STDERR_LOCK, ExitStack() as stack:
+        try:
+            stderr = stack.enter_context(os.fdopen(os.dup(2), "wb"))
+            held = stack.enter_context(tempfile.TemporaryFile())
+        except OSError:  # a read must not fail for want of either
+            yield
+            return
+        os.dup2(held.fileno(), 2)
+        stack.callback(os.dup2, stderr.fileno(), 2)
+        yield
+        held.seek(0)
+        stderr.write(held.read())
 
 
 def blocks(data: Content, start: int = 0, overlap: int = 0) -> Iterator[NDArray[np.uint8]]:

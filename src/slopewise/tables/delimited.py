@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 
 from slopewise.errors import InputError
 from slopewise.tables.body import Body
-from slopewise.tables.content import Content
+from slopewise.tables.content import Content, unreadable
 from slopewise.tables.grid import GridCells
 from slopewise.tables.header import HEAD_ROWS, check_width, is_blank
 from slopewise.tables.layout import Layout, read_layout
 from slopewise.tables.numbers import CODE
+from slopewise.tables.records import requote
 from slopewise.tables.settings import Reading
-from slopewise.tables.text import requote
-from slopewise.tables.wording import reason
+from slopewise.tables.text import decoded
 
 
 class DelimitedCells(GridCells):
@@ -35,9 +35,12 @@ class DelimitedCells(GridCells):
         layout: Layout | None = None,
         earlier: int = 0,
     ) -> None:
-        self._layout = layout = layout or read_layout(data, source, reading)
-        self.separator, self._earlier = layout.separator, earlier
-        self._body, records = _parse(data, layout, source, earlier)
+        is_whole, layout = layout is None, layout or read_layout(data, source, reading)
+        # The parts of a longer file are only ever taken to have decimal points.
+        commas = layout.comma_numbers if is_whole else {}
+        self._layout, self.separator, self._earlier = layout, layout.separator, earlier
+        self.decimal, self._numbers = (",", commas) if commas else (".", layout.numbers)
+        self._body, records = self._parse(data, source)
         self._texts: dict[str, pl.Series] = {}
         super().__init__(records, layout.header, source, reading)
         if layout.header and reading.ragged == "trim":
@@ -47,6 +50,8 @@ class DelimitedCells(GridCells):
             self._check_lengths(source, reading)
         if layout.has_title:
             self.notes = (f"The text above the header of {source} was skipped.",)
+        if layout.has_units and not earlier:
+            self._note_units(source)
 
     def position(self, name: str) -> int:
         """Return a column's place among the cells of a line, from 0."""
@@ -65,8 +70,25 @@ class DelimitedCells(GridCells):
         column = self._columns[name]
         if column.dtype != pl.String and column.name not in self._texts:
             # One column is usually all that is asked for; after that, one parse serves the rest.
-            self._texts = self._body.parse({}, None if self._texts else column.name).to_dict()
+            self._texts = self._body.parse({}, only=None if self._texts else column.name).to_dict()
         return self._keep(self._texts.get(column.name, column))
+
+    def _parse(self, data: Content, source: str) -> tuple[Body, pl.DataFrame]:
+        """Parse by the quickest means that succeeds: typed, as text, or with the quoting mended."""
+        body = Body(data, self._layout.separator, self._layout.first_line, self._layout.width)
+        # Polars takes two spaces for two cells.
+        if self.separator != " " and body.is_well_quoted():
+            for numbers in [self._numbers, {}] if self._numbers else [{}]:
+                with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
+                    records = body.parse(numbers, self.decimal)
+                    if self.decimal == "." or not _has_parsed_points(body, records):
+                        return body, records
+        text = decoded(data, "utf-8", source, self._earlier)
+        data, width = requote(text, body.separator, body.first_line, source, self._earlier)
+        check_width(width, source)
+        body = replace(body, data=data, width=max(width, body.width))
+        with unreadable(source, "CSV"):
+            return body, body.parse({})
 
     @cached_property
     def _text_columns(self) -> list[pl.Series]:
@@ -102,7 +124,7 @@ class DelimitedCells(GridCells):
     def _blank_records(self) -> NDArray[np.int64]:
         """Leave out the records that only look empty once parsed, such as NA,NA."""
         blank, body = super()._blank_records(), self._body
-        if not len(blank) or not any(map(body.has, set(self._layout.numbers.values()))):
+        if not len(blank) or not any(map(body.has, set(self._numbers.values()))):
             return blank
         nothing = f'{body.separator} \t\r\n"'.encode()
         spans = zip(self._starts[blank], self._starts[blank + 1], strict=True)
@@ -112,7 +134,9 @@ class DelimitedCells(GridCells):
         """Count each row's cells, as Polars fills a short one without saying so."""
         body = self._body
         inside = self._inside_cells(body.separator)
-        if body.count(body.separator) - inside.sum() == (body.width - 1) * len(inside):
+        # Polars refuses a line with too many separators, unless the last of them ends the file.
+        between = body.count(body.separator) - inside.sum() - body.ends_with(body.separator)
+        if between == (body.width - 1) * len(inside):
             return np.full(self.rows, body.width)
         lengths = np.diff(np.searchsorted(body.find(body.separator), self._starts)) - inside + 1
         return lengths if self._kept is None else lengths[self._kept]
@@ -149,26 +173,9 @@ def _is_whole(column: pl.Series) -> bool:
     return not (np.floor(values) < values).any()
 
 
-def _parse(data: Content, layout: Layout, source: str, earlier: int) -> tuple[Body, pl.DataFrame]:
-    """Parse by the quickest means that succeeds: typed, as text, or with the quoting mended."""
-    body = Body(data, layout.separator, layout.first_line, layout.width)
-    # Polars takes a quote mark after a space for part of the cell, and two spaces for two cells.
-    is_spaced = layout.separator == " " or layout.has_padded_quotes
-    quotes = body.count('"') if body.has('"') else 0
-    if not is_spaced and quotes % 2 == 0:
-        for numbers in [layout.numbers, {}] if layout.numbers else [{}]:
-            with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
-                records = body.parse(numbers)
-                # Two misplaced quote marks would make one cell of all the lines between them.
-                if not quotes or body.lines() == records.height or body.is_well_quoted():
-                    return body, records
-                break
-    data, width = requote(data, body.separator, body.first_line, source, earlier)
-    check_width(width, source)
-    body = replace(body, data=data, width=max(width, body.width))
-    try:
-        return body, body.parse({})
-    except pl.exceptions.PolarsError as error:
-        raise InputError(
-            f"Could not read {source} as CSV ({reason(error)}). Check --separator."
-        ) from None
+def _has_parsed_points(body: Body, records: pl.DataFrame) -> bool:
+    """Say whether some number had a point: Polars reads 1.234 and 1,234 alike among commas."""
+    if pl.Float64 not in records.dtypes or not body.has("."):
+        return False
+    in_text = records.select(pl.col(pl.String).str.count_matches(".", literal=True).sum())
+    return bool(body.count(".") > sum(column.item() for column in in_text))

@@ -59,6 +59,9 @@ class GridCells(HeldCells):
         """Return the line on which a row begins."""
         return self._line(row if self._kept is None else int(self._kept[row]))
 
+    def _note_units(self, source: str) -> None:
+        self.notes += (f"The row of units below the header of {source} was skipped.",)
+
     def _keep(self, column: pl.Series) -> pl.Series:
         if self._kept is None:
             return column

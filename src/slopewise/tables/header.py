@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 import numpy as np
 import polars as pl
@@ -11,11 +11,17 @@ from numpy.typing import NDArray
 
 from slopewise.errors import InputError
 from slopewise.tables.labels import NO_VALUE
+from slopewise.tables.numbers import MEASURES, UNIT
 from slopewise.tables.settings import MAX_COLUMNS, Reading
 from slopewise.tables.wording import listed
 
 HEAD_ROWS = 200  # rows searched for the header; instruments write preambles of dozens of lines
 _FIGURE = re.compile(r"[-+$€£(]*\.?\d[-+\d.,/:eE%€) ]*")
+# Units are set in brackets, or have a sign such as the stroke of mg/dL, or are well known.
+_UNIT = (
+    r"[(\[].*[)\]]|.*[/°%µ²³^].*"
+    rf"|(?:in )?(?:{UNIT}|{MEASURES}|[gmshlLtVWKN]|in|Hz|k?Pa|ppm|count)"
+)
 
 Row = Sequence[str]
 
@@ -60,6 +66,25 @@ def _has_figures(row: Row) -> bool:
 def _is_names(row: Row, width: int) -> bool:
     names = {cell.strip() for cell in row} - {""}
     return len(names) >= width - 1 and not _has_figures(row) and not names & NO_VALUE
+
+
+def is_units(rows: Sequence[Row]) -> bool:
+    """Say whether the first of the rows below a header gives the units of the columns.
+
+    It has no figure, and has words above columns of figures. None of its words comes again below
+    it, as a label or a word for a gap would, and most are recognised as units.
+    """
+    if len(rows) < 2 or _has_figures(rows[0]):
+        return False
+    words, is_above_figures = [], False
+    for first, *below in zip_longest(*rows, fillvalue=""):
+        if (word := first.strip()) not in NO_VALUE:
+            cells = {cell.strip() for cell in below} - NO_VALUE
+            if word in cells:
+                return False
+            words.append(word)
+            is_above_figures |= 2 * sum(bool(_FIGURE.match(cell)) for cell in cells) > len(cells)
+    return is_above_figures and 2 * sum(bool(re.fullmatch(_UNIT, w)) for w in words) > len(words)
 
 
 def check_header(row: Row, where: str) -> None:

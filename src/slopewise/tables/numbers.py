@@ -12,12 +12,12 @@ _CURRENCIES = (
     r"|kr\.?|zł|Kč|Rs\.?"
 )
 UNIT = rf"(?:US|[RACS]|NZ|HK|CA|AU)\$|[{_SIGNS}]|{_CURRENCIES}"
-# One letter counts only after a space, as 4g and 5s are as likely to be names.
-_MEASURE = (
-    r"[0-9](?: ?(?:[µmck]m|[µmk]g|lbs?|oz|ml|mL|ft|mi|[ck]?m[²³23]|sq\.? ?ft|ha|km/h|mph|mpg|hp|cc"
-    r"|kWh?|mmHg|kcal|[KMGT]B|°[CF]?|ms|sec|min|hours|days|weeks|months|years|yrs)"
-    r"| (?:in|[gmshlLtVW]))$"
+MEASURES = (
+    r"[µmck]m|[µmk]g|lbs?|oz|ml|mL|ft|mi|[ck]?m[²³23]|sq\.? ?ft|ha|km/h|mph|mpg|hp|cc|kWh?|mmHg"
+    r"|kcal|[KMGT]B|°[CF]?|ms|sec|min|hours|days|weeks|months|years|yrs"
 )
+# One letter counts only after a space, as 4g and 5s are as likely to be names.
+_MEASURE = rf"[0-9](?: ?(?:{MEASURES})| (?:in|[gmshlLtVW]))$"
 # Every number has this shape, and most labels have not.
 NUMBER_SHAPE = rf"^(?:[^A-Za-z]|[0-9.,][eE][-+]?[0-9]|{UNIT})+$|{_MEASURE}"
 
@@ -114,14 +114,16 @@ def read_uniform(text: pl.Series, gaps: Sequence[str]) -> tuple[pl.Series, str, 
     if marks not in ([*patterns], ["."], [","]):
         return None
     mark, cell = marks[0], pl.first()
-    changes = dict.fromkeys(seen & {sign, *_GROUPERS, ","}, "")
-    changes |= {".": "", ",": "."} if mark == "," else {}
-    bare = cell.str.replace_many(changes) if changes else cell
+    # Each change is a pass over the column, so only those that the first cells need are made. The
+    # cast then fails on a later cell that needs another.
+    bare = cell.str.strip_chars(sign + _SPACES) if seen & {sign, *_SPACES} else cell
+    inner = set("".join(each.strip(sign + _SPACES) for each in head.to_list()))
+    for dropped in sorted(inner & {sign, *_GROUPERS, ","} - {mark}):
+        bare = bare.str.replace_all(dropped, "", literal=True)
+    if mark == ",":
+        # A point that groups thousands would pass the cast, so it goes even if none was seen.
+        bare = bare.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
     read = pl.when(cell.str.contains(patterns[mark])).then(bare.cast(pl.Float64, strict=False))
-    if changes == {".": "", ",": "."} and not seen & {".", " "}:
-        # With no more than a decimal comma to change, the cast itself refuses any other form.
-        number = cell.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        read = pl.when(number.is_finite() & ~cell.str.contains(".", literal=True)).then(number)
     numbers = text.to_frame().lazy().select(read).collect().to_series()
     if numbers.null_count() > text.null_count():
         unread = text.filter(numbers.is_null()).drop_nulls()

@@ -33,7 +33,7 @@ class Spellings:
         if len(cells) <= FEW_CELLS:
             listed = cells.to_list()
             places = {cell: place for place, cell in enumerate(dict.fromkeys(listed))}
-            codes = np.fromiter(map(places.__getitem__, listed), np.intp, len(listed))
+            codes = np.fromiter(map(places.__getitem__, listed), np.int32, len(listed))
             return cls(_unpadded(places), codes, repeats)
         cells = cells.fill_null("") if cells.has_nulls() else cells
         probe = cells.gather_every(len(cells) // _PROBE + 1).to_list()

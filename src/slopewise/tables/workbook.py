@@ -10,7 +10,7 @@ import polars as pl
 
 from slopewise.errors import InputError
 from slopewise.tables.grid import GridCells
-from slopewise.tables.header import HEAD_ROWS, check_header, find_header, tidy
+from slopewise.tables.header import HEAD_ROWS, check_header, find_header, is_units, tidy
 from slopewise.tables.settings import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, Reading
 from slopewise.tables.wording import listed, reason, shown
 
@@ -49,10 +49,14 @@ class SheetCells(GridCells):
         if self._above > len(head):
             raise InputError(f"--header {self._above} is past the last row of {source}.")
         header = tidy(head[self._above - 1]) if self._above else []
+        if has_units := bool(header) and is_units(head[self._above :]):
+            self._above += 1
         pairs = zip(text[self._above :], pl.DataFrame(numbers)[self._above :], strict=True)
         super().__init__(pl.DataFrame([_merge(*pair) for pair in pairs]), header, source, reading)
         if reading.sheet is None and len(book.sheet_names) > 1:
-            self.notes = (f"Sheet '{shown(sheet)}' was read; --sheet chooses another.",)
+            self.notes += (f"Sheet '{shown(sheet)}' was read; --sheet chooses another.",)
+        if has_units:
+            self._note_units(source)
 
     def _line(self, record: int) -> int:
         return (self._above or 0) + int(record) + 1

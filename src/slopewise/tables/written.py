@@ -176,6 +176,8 @@ class Written:
             _refuse_infinity(self.name, self.cells, row, count)
         if count == 1 and self.cells.is_last(row) and not self.cells.has_types:
             advice += " If the last row is a total or a note, pass --footer 1."
+        if count == 1 and not row and not self.cells.has_types:
+            advice += " If that row holds units or more of the header, delete it."
         raise InputError(
             f"Column '{shown(self.name)}' {claim} {spellings.quote(stray, self.cells.locate)}"
             f"{more(count - 1)}. {_remedy(cell[0])}{advice}"
