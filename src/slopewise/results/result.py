@@ -57,7 +57,7 @@ class Coefficient(Record, frozen=True):
     `step` is a round change of about the term's spread (1 for a level). `marginal_effect` is the
     average change in probability, in percentage points, for that step in the term's column.
     `standardised` is the estimate per standard deviation of the term and of a numeric target. A
-    level's is measured against all the other levels, so that a rare reference does not inflate it.
+    level's is capped by its contrast with all the others, which a rare reference cannot inflate.
     """
 
     term: str
