@@ -358,16 +358,23 @@ def clean_warnings(task, rows, repeats):
     return [[each.code for each in fit.findings if each.severity == "warning"] for fit in fits]
 
 
+def span(shares):
+    """Return the least and the greatest of some shares."""
+    return " to ".join(dict.fromkeys(f"{each:.0%}" for each in (min(shares), max(shares))))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=60)
     parser.add_argument("--only", action="append", help="a finding's code, or clean")
     call = parser.parse_args()
-    print("| finding | planted as | task | raised | as a warning |\n" + "| --- " * 5 + "|")
-    for code, how, task, change in sorted(PLANTS, key=lambda each: each[0]):
-        if not call.only or code in call.only:
-            raised, warned = planted_rates(code, change, task, call.repeats)
-            print(f"| `{code}` | {how} | {task} | {raised:.0%} | {warned:.0%} |", flush=True)
+    print("| finding | planted as | raised | as a warning |\n" + "| --- " * 4 + "|")
+    for code in sorted({each[0] for each in PLANTS if not call.only or each[0] in call.only}):
+        own = [each for each in PLANTS if each[0] == code]
+        rates = [planted_rates(code, change, task, call.repeats) for _, _, task, change in own]
+        raised, warned = map(span, zip(*rates, strict=True))
+        ways = "; ".join(dict.fromkeys(how for _, how, _, _ in own))
+        print(f"| `{code}` | {ways} | {raised} | {warned} |", flush=True)
     if call.only and "clean" not in call.only:
         return
     print("\n| clean rows | task | tables | with a warning | which |\n" + "| --- " * 5 + "|")

@@ -204,3 +204,9 @@ def test_a_long_fix_is_broken_between_its_options():
 def test_a_levels_standardised_size_has_the_sign_of_its_estimate():
     for each in sw.fit(table("nlme/Oats"), "yield").result.coefficients[1:]:
         assert each.standardised * each.estimate > 0
+
+
+def test_a_real_signal_that_validation_cannot_see_is_only_a_note(rates):
+    made = rates.Table("logistic", 0, 300)
+    made.signal *= 0.35
+    assert findings(made.columns())["no_better_than_baseline"].severity == "note"
