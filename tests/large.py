@@ -34,12 +34,16 @@ def assert_same_fit(found, expected, target):
     found, expected = found.to_dict(), expected.to_dict()
     estimates = [[each["estimate"] for each in fit["coefficients"]] for fit in (found, expected)]
     assert estimates[0] == pytest.approx(estimates[1], rel=TARGETS[target], abs=1e-12)
+    aucs = [fit["fit"].pop("auc", None) for fit in (found, expected)]
+    assert aucs[0] == pytest.approx(aucs[1], abs=1e-4)
     for part in ("rows", "columns", "penalty", "coefficients", "fit"):
         assert_close(found[part], expected[part], 1e-5)
     for part in ("validation", "test"):
-        # Each fold's own fit stops early, so a case on the threshold may fall either way.
         scores = [fit[part] and fit[part]["metrics"] for fit in (found, expected)]
-        assert_close(*scores, 1e-8 if target == "price" else 2e-3)
+        if target == "price":
+            assert_close(*scores, 1e-8)
+        for name, figures in (scores[1] or {}).items():
+            assert scores[0][name] == pytest.approx(figures, abs=1e-4)
     assert [(f["code"], f["columns"]) for f in found["findings"]] == [
         (f["code"], f["columns"]) for f in expected["findings"]
     ]

@@ -66,6 +66,26 @@ def test_bad_arguments_are_refused(name, arguments):
         getattr(sw.metrics, name)(*arguments)
 
 
+@pytest.mark.parametrize("share", [0.4, 0.001])
+@pytest.mark.parametrize("order", ["shuffled", "by class", "by score"])
+@pytest.mark.parametrize("model", ["useless", "fair", "nearly perfect", "skewed", "tied"])
+def test_condensed_rankings_are_small_and_within_their_stated_error(share, order, model):
+    rng = np.random.default_rng(2)
+    y = rng.random(200_000) < share
+    scores = rng.normal(size=len(y)) + {"useless": 0, "nearly perfect": 5}.get(model, 2) * y
+    if model == "skewed":
+        scores = 1e-6 * np.exp(3 * scores) - 7
+    if model == "tied":
+        scores[::2] = scores[::2].round()
+    rows = np.argsort({"by class": y, "by score": scores}.get(order, 0 * y), kind="stable")
+    parts = [ranking.Ranking.of(scores[k], y[k], np.ones(len(k))) for k in np.split(rows, 8)]
+    merged = reduce(lambda a, b: a.merge(b.condensed()).condensed(), parts)
+    concordant, pairs, precisions, positives = merged.sums()
+    assert len(merged.scores) <= ranking.FEW_SCORES
+    expected = sw.metrics.auc(y, scores), sw.metrics.average_precision(y, scores)
+    assert (concordant / pairs, precisions / positives) == pytest.approx(expected, abs=5e-5)
+
+
 @pytest.mark.parametrize("share", [0.3, 0.002])
 def test_a_long_ranking_stays_bounded_and_within_its_stated_error(share):
     rng = np.random.default_rng(1)

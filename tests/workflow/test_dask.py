@@ -2,11 +2,13 @@
 
 import gc
 import json
+import pickle
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import pytest
+from invented import houses
 from large import TARGETS, TINY, assert_close, assert_same_fit, awkward, options_for
 
 import slopewise as sw
@@ -14,6 +16,7 @@ from slopewise.cli.main import main
 from slopewise.errors import InputError
 from slopewise.sources import cluster
 from slopewise.sources.progress import watched
+from slopewise.workflow import survey
 
 dask = pytest.importorskip("dask")
 dd = pytest.importorskip("dask.dataframe")
@@ -59,6 +62,22 @@ def test_a_fit_on_the_workers_is_the_fit_in_memory(client, frame, target):
     assert isinstance(model.coefficients, pd.DataFrame)
 
 
+@pytest.mark.parametrize(
+    ("target", "options"),
+    [
+        ("price", {"penalty": "lasso"}),
+        ("price", {"pca": 2}),
+        ("sold", {"penalty": "firth"}),
+        ("sold", {"penalty": "lasso", "alpha": 0.01}),
+        ("grade", {"penalty": "ridge", "alpha": 5}),
+    ],
+)
+def test_every_solver_works_on_rows_that_it_cannot_fetch(client, target, options):
+    longer = houses(25_000)[["size", "age", "area", target]]
+    model = sw.fit(dd.from_pandas(longer, npartitions=2), target, folds=0, **options)
+    assert_same_fit(model, sw.fit(longer, target, folds=0, **options), target)
+
+
 def test_summaries_of_groups_times_and_test_rows_travel_too(client, frame):
     options = options_for("price", cluster="street", time="listed", test_size=0.2, folds=2)
     options["terms"] = "spline(size, 3)"
@@ -68,10 +87,17 @@ def test_summaries_of_groups_times_and_test_rows_travel_too(client, frame):
     pd.testing.assert_frame_equal(model.residuals, expected.residuals)
 
 
-def test_a_dask_frame_needs_no_cluster(frame):
-    with dask.config.set(scheduler="threads"):
-        model = sw.fit(partitioned(frame), **options_for("price"))
+@pytest.mark.parametrize("scheduler", ["threads", "sync"])
+def test_without_a_cluster_each_partition_is_computed_once(frame, scheduler):
+    rows = []
+    frame = frame.assign(**{scheduler: 1})  # Dask would reuse an earlier frame that looked alike
+    counted = partitioned(frame).map_partitions(lambda p: rows.append(len(p)) or p, meta=frame[:0])
+    with dask.config.set(scheduler=scheduler):
+        model = sw.fit(counted, **options_for("price"))
+        assert sum(rows) == len(frame)
+        scored = model.predict(partitioned(frame)).compute()
     assert_same_fit(model, sw.fit(frame, **options_for("price")), "price")
+    assert np.allclose(scored["prediction"], model.predict(frame)["prediction"])
 
 
 def test_partitions_may_declare_different_levels(client, frame):
@@ -112,6 +138,24 @@ def test_what_is_sent_does_not_hold_the_rows(client, frame, monkeypatch):
     assert max(sizes) < 50_000
 
 
+@pytest.mark.parametrize("target", ["price", "sold"])
+def test_what_comes_back_does_not_grow_with_the_rows(client, monkeypatch, target):
+    sizes, unless_refused = [], cluster.unless_refused
+
+    def measured(summary):
+        sizes[-1].append(len(pickle.dumps(summary)))
+        return unless_refused(summary)
+
+    monkeypatch.setattr(cluster, "unless_refused", measured)
+    for rows in (60_000, 240_000):
+        sizes.append([])
+        longer = houses(rows)[["size", "age", "area", target]]
+        model = sw.fit(dd.from_pandas(longer, npartitions=2), target, folds=2)
+    assert sum(sizes[1]) < 1.2 * sum(sizes[0])
+    assert sum(size > 100_000 for size in sizes[1]) <= 2  # the checks' sample, and the rankings
+    assert_same_fit(model, sw.fit(longer, target, folds=2), target)
+
+
 @pytest.mark.parametrize("form", ["parquet", "csv"])
 def test_the_commands_take_a_scheduler(client, frame, tmp_path, capsys, form):
     path, model = tmp_path / f"houses.{form}", tmp_path / "model.json"
@@ -135,12 +179,13 @@ def test_workers_are_not_given_a_file_that_they_cannot_cut(client, frame, tmp_pa
         sw.fit(path, "price", scheduler=client.scheduler.address)
 
 
-def test_losing_a_worker_in_the_middle_of_a_fit_changes_nothing(client, frame):
-    options, ended = options_for("sold", folds=2), []
+def test_losing_a_worker_in_the_middle_of_a_fit_changes_nothing(client, frame, monkeypatch):
+    monkeypatch.setattr(survey, "SAMPLE_ROWS", 2_000)  # so that the solver's passes are remote
+    options, ended = options_for("sold", folds=0), []
     expected = sw.fit(partitioned(frame), **options)
 
     def end_a_worker(stage, done):
-        if stage.startswith("Validating fold 1") and not ended:
+        if stage == "Fitting, pass 6" and not ended:
             held = client.has_what()
             ended.append(max(held, key=lambda worker: len(held[worker])))
             workers = client.cluster.workers.values()

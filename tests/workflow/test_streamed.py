@@ -1,6 +1,7 @@
 """A table that is read in parts gives the model, and the predictions, that it gives in memory."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -17,13 +18,13 @@ from slopewise.errors import InputError
 from slopewise.sources.progress import watched
 from slopewise.tables.chunks import Chunk
 from slopewise.tables.parted import PartedTable
-from slopewise.tables.pieces import SliceCells
+from slopewise.tables.slices import Columnar
 
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     folder, frame = tmp_path_factory.mktemp("streamed"), pl.from_pandas(awkward())
-    frame.write_parquet(folder / "houses.parquet")
+    frame.write_parquet(folder / "houses.parquet", row_group_size=2_000)
     frame.write_csv(folder / "houses.csv")
     return {form: folder / f"houses.{form}" for form in ("parquet", "csv")}
 
@@ -58,30 +59,67 @@ def test_options_mean_the_same_when_streamed(files, target, options):
     assert_same_fit(*both(files["parquet"], **options_for(target, **options)), target)
 
 
-def test_a_linear_fit_reads_its_numbers_three_times(files, monkeypatch):
-    reads, only = Counter(), SliceCells.only
+@pytest.fixture
+def reads(monkeypatch):
+    """How often each column's last row is read from a Parquet file of 9,000 rows."""
+    reads, read = Counter(), Columnar.read
 
-    def counted(self, names):
-        reads.update((self._start, name) for name in names)
-        return only(self, names)
+    def counted(self, names, rows):
+        reads.update(names if 8_999 in rows else [])
+        return read(self, names, rows)
 
-    monkeypatch.setattr(SliceCells, "only", counted)
-    model = sw.fit(files["parquet"], memory=TINY, **options_for("price"))
-    last = model.table.plan.starts[-1]
-    assert [reads[last, name] for name in ("price", "size", "age", "listed")] == [3] * 4
-    assert reads[last, "area"] == 4
-    assert reads[last, "sold"] == 1
+    monkeypatch.setattr(Columnar, "read", counted)
+    return reads
 
 
-def test_a_logistic_fit_stops_reading_the_file_once_it_has_spilled(files, monkeypatch):
-    reads, only = Counter(), SliceCells.only
-    monkeypatch.setattr(
-        SliceCells,
-        "only",
-        lambda self, names: reads.update([self._start] * ("size" in names)) or only(self, names),
-    )
-    model = sw.fit(files["parquet"], memory=TINY, **options_for("sold"))
-    assert reads[model.table.plan.starts[-1]] == 4
+@pytest.mark.parametrize("group", [2_000, 9_000])
+def test_a_linear_fit_reads_no_column_more_than_three_times(files, tmp_path, reads, group):
+    path, row = tmp_path / "houses.parquet", pl.int_range(pl.len())
+    pl.read_parquet(files["parquet"]).with_columns(
+        pl.when(row >= 3_000).then("price").otherwise(0.0).alias("price"),
+        flag=pl.when(row % 7 == 0).then(1.0),
+        ticked=pl.when(row % 5 == 0).then(pl.lit("x")),
+        empty=pl.lit(None, pl.Float64),
+        name=pl.when(row % 9 > 0).then("name"),
+        written=(pl.col("listed") + pl.duration(minutes=row * 999 % 7_777)).dt.strftime("%F %R"),
+    ).write_parquet(path, row_group_size=group)
+    stages = []
+    with watched(lambda stage, done: stages.append(stage)):
+        model = sw.fit(path, memory=TINY, **options_for("price"))
+    assert set(reads) == set(model.table.names)
+    assert max(reads.values()) == (3 if group == 2_000 else 1)
+    assert reads["area"] == reads["written"] == reads["sold"] == 1
+    assert {found for each in stages for found in re.findall(r"pass (\d+)", each)} == set("123")
+    assert model.to_dict()["solver"]["passes"] == 2
+    assert_same_fit(model, sw.fit(path, **options_for("price")), "price")
+
+
+def test_a_column_that_only_begins_as_a_constant_keeps_its_gaps(files):
+    row = pl.int_range(pl.len())
+    late = pl.when(row % 50 > 0).then(pl.when(row < 5_000).then(1).otherwise(row % 3))
+    data = pl.scan_parquet(files["parquet"]).with_columns(late=late).collect().lazy()
+    assert_same_fit(*both(data, **options_for("price")), "price")
+
+
+def test_a_logistic_fit_stops_reading_the_file_once_it_has_spilled(files, reads):
+    sw.fit(files["parquet"], memory=TINY, **options_for("sold"))
+    assert reads["size"] == 4
+
+
+def test_metrics_agree_where_scores_are_pooled_and_folds_take_other_paths(tmp_path):
+    pl.from_pandas(awkward(100_000)).drop("name").write_parquet(path := tmp_path / "long.parquet")
+    fits = [sw.fit(path, memory=each, **options_for("sold")) for each in ("20MB", None)]
+    assert isinstance(fits[0].table, PartedTable)
+    assert_same_fit(*fits, "sold")
+
+
+def test_residuals_are_written_part_by_part(files, tmp_path):
+    command = ["fit", str(files["csv"]), "--target", "price", "--features", "size,age,area"]
+    for memory in (TINY, "1GB"):
+        assert main([*command, "--memory", memory, "--residuals", f"{tmp_path}/{memory}.csv"]) == 0
+    written = [pl.read_csv(tmp_path / f"{memory}.csv") for memory in (TINY, "1GB")]
+    assert written[0].height > 8_000
+    assert_frame_equal(*written, rel_tol=1e-8)
 
 
 def test_a_csv_file_is_parsed_once(files, monkeypatch):

@@ -53,7 +53,7 @@ def fit(
     inputs = input_paths(files, options.test)
     check_outputs([output, report, residuals], inputs)
     if residuals:
-        from slopewise.tables.write import check_table_output, write_table
+        from slopewise.tables.write import check_table_output, write_parts
 
         check_table_output(residuals, inputs)
     with progress():
@@ -64,7 +64,7 @@ def fit(
         if report:
             model.report(report)
         if residuals:
-            write_table(model.residuals, residuals, inputs=inputs)
+            write_parts(model.residual_parts(), residuals, inputs=inputs)
     if json:
         show_json(model.to_dict())
     else:

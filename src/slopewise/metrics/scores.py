@@ -3,7 +3,7 @@
 A metric that is undefined, such as the precision of a class that is never predicted, is NaN.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -95,6 +95,9 @@ class Verdicts:
             tuple(map(Ranking.merge, self.rankings, other.rankings)),
             self.ranked + other.ranked,
         )
+
+    def condensed(self) -> "Verdicts":
+        return replace(self, rankings=tuple(map(Ranking.condensed, self.rankings)))
 
     @property
     def weight(self) -> float:

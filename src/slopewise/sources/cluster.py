@@ -17,7 +17,7 @@ import dask.base
 
 from slopewise.errors import InputError
 from slopewise.sources.memory import Memory
-from slopewise.sources.parts import Homebound, Made, Parts, Piece, merged
+from slopewise.sources.parts import Homebound, Made, Parts, Piece, condensed, merged
 from slopewise.sources.progress import Pass
 from slopewise.sources.source import Summary
 from slopewise.sources.threads import own_threads
@@ -39,11 +39,13 @@ class Cluster(Parts[Piece], Homebound):
 
     pieces: Sequence[Any]
     client: Any = None
+    remote = True
 
     def reduce(
         self, summarise: Callable[[int, Piece], Summary], only: Sequence[int] | None = None
     ) -> Summary:
-        level = self._tasks(summarise, range(len(self.pieces)) if only is None else only)
+        numbers = range(len(self.pieces)) if only is None else only
+        level = self._tasks(lambda k, piece: condensed(summarise(k, piece)), numbers)
         while len(level) > 1:
             groups = (level[at : at + BRANCHES] for at in range(0, len(level), BRANCHES))
             level = [dask.delayed(_merge, pure=False)(*group) for group in groups]
@@ -121,4 +123,4 @@ def unless_refused(result: Any) -> Any:
 
 def _merge(*summaries: Any) -> Any:
     refusals = [each for each in summaries if isinstance(each, InputError)]
-    return refusals[0] if refusals else merged(summaries)
+    return refusals[0] if refusals else condensed(merged(summaries))

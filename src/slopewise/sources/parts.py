@@ -18,7 +18,12 @@ Made = TypeVar("Made")
 
 
 class Parts(ABC, Generic[Piece]):
-    """Numbered pieces, which are the same every time that they are read."""
+    """Numbered pieces, which are the same every time that they are read.
+
+    Those that are `remote` are on other machines, which send summaries and no rows.
+    """
+
+    remote = False
 
     @abstractmethod
     def reduce(
@@ -55,6 +60,15 @@ def merged(summaries: Iterable[Any]) -> Any:
     # NaN and infinity are not looked for in the rows: they show in the summary.
     with np.errstate(over="ignore", invalid="ignore"):
         return reduce(merge, summaries, None)
+
+
+def condensed(summary: Any) -> Any:
+    """Return a summary whose size does not depend on its rows, by asking those that it holds."""
+    if isinstance(summary, dict):
+        return {key: condensed(value) for key, value in summary.items()}
+    if isinstance(summary, tuple):
+        return getattr(summary, "_make", tuple)(map(condensed, summary))
+    return summary.condensed() if hasattr(summary, "condensed") else summary
 
 
 @dataclass

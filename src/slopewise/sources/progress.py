@@ -15,6 +15,7 @@ class _Job:
     stage: str = "Reading"
     done: float = 0.0
     passes: int = 0
+    aside: str | None = None
 
 
 _job: ContextVar[_Job | None] = ContextVar("job", default=None)
@@ -27,18 +28,29 @@ def stage(name: str, done: float) -> None:
         job.watcher(name, done)
 
 
+@contextmanager
+def aside(name: str) -> Iterator[None]:
+    """Report the reading done in this context by a name of its own, and not as a further pass."""
+    job = _job.get() or _Job(lambda name, done: None)
+    outer, job.aside = job.aside, name
+    try:
+        yield
+    finally:
+        job.aside = outer
+
+
 class Pass:
     """A pass over a table that is not in memory, which begins now."""
 
     def __init__(self) -> None:
         self._job, self._began = _job.get(), time.monotonic()
-        if self._job:
+        if self._job and not self._job.aside:
             self._job.passes += 1
 
     def report(self, share: float) -> None:
         """Report the share of the pass that is done, or 0 if that is not known."""
         if job := self._job:
-            text = f"{job.stage}, pass {job.passes}"
+            text = job.aside or f"{job.stage}, pass {job.passes}"
             if share:
                 left = round((time.monotonic() - self._began) * (1 - share) / share)
                 text += f" ({share:.0%}, {left // 60}:{left % 60:02} left)"

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from slopewise.sources.parts import Made, Parts, Piece, merged
+from slopewise.sources.parts import Homebound, Made, Parts, Piece, condensed, merged
 from slopewise.sources.progress import Pass
 from slopewise.sources.source import Summary
 from slopewise.sources.spool import Spool, Spooled
@@ -36,7 +36,7 @@ class Room:
 
 
 @dataclass(frozen=True)
-class Stream(Parts[Piece]):
+class Stream(Parts[Piece], Homebound):
     """`count` parts, each returned by `read`. `check` refuses a source that has changed.
 
     Examples
@@ -53,8 +53,10 @@ class Stream(Parts[Piece]):
     def reduce(
         self, summarise: Callable[[int, Piece], Summary], only: Sequence[int] | None = None
     ) -> Summary:
-        summary: Summary = merged(self.each(summarise, only))
-        return summary
+        summary: Any = None
+        for own in self.each(lambda k, piece: condensed(summarise(k, piece)), only):
+            summary = condensed(merged([summary, own]))
+        return summary  # type: ignore[no-any-return]
 
     def each(
         self, make: Callable[[int, Piece], Made], only: Sequence[int] | None = None

@@ -16,7 +16,7 @@ from slopewise.tables.cells import Cells, as_text
 from slopewise.tables.column import Column, Kind, Label
 from slopewise.tables.conventions import Conventions
 from slopewise.tables.meaning import Meaning
-from slopewise.tables.notation import Settler
+from slopewise.tables.notation import WITNESS_ROWS, Settler
 from slopewise.tables.outline import PartCells, Plan
 from slopewise.tables.settings import Reading
 from slopewise.tables.wording import shown
@@ -129,13 +129,15 @@ class Batcher:
 class PartBatches:
     """Batches that are read part by part.
 
-    The first pass also counts the gaps of the `uncounted` columns into `gaps`, by their names.
+    The first pass may also count gaps into `gaps`, by name: those of the `uncounted` columns from
+    their batches, and those of the table's `others` by that function of each part.
     """
 
     parts: Parts[Cells]
     batcher: Batcher
-    uncounted: tuple[Hashable, ...]
     gaps: dict[str, int]
+    uncounted: Mapping[str, Hashable]
+    others: Callable[[int, Cells], dict[str, int]] | None
 
     @property
     def rows(self) -> int:
@@ -143,20 +145,26 @@ class PartBatches:
 
     def first(self) -> Batch:
         batcher, number = self.batcher, self.batcher.plan.first
-        # Only the rows that are returned need be kept, or sent.
-        return self.parts.reduce(lambda k, cells: _copy(next(batcher(k, cells))), [number])
+
+        def head(k: int, cells: Cells) -> Batch:
+            # A slice would be a view, and would keep all of its part in memory.
+            return batcher.whole(k, cells).take(np.arange(min(cells.rows, WITNESS_ROWS)))
+
+        return self.parts.reduce(head, [number])
 
     def reduce(self, summarise: Callable[[Batch], Summary]) -> Summary:
-        batcher = self.batcher
-        names = {batcher.columns[key].name: key for key in self.uncounted}
-        keys = {name: key for name, key in names.items() if name not in self.gaps}
+        batcher, others = self.batcher, None if self.gaps else self.others
+        keys = self.uncounted if others else {}
 
         def counted(batch: Batch) -> tuple[Summary, dict[str, int]]:
             gaps = {name: int(np.count_nonzero(batch[key].gaps)) for name, key in keys.items()}
             return summarise(batch), gaps
 
+        def of_part(k: int, cells: Cells) -> Any:
+            return merged([*map(counted, batcher(k, cells)), (None, others and others(k, cells))])
+
         summary: Summary
-        summary, gaps = self.parts.reduce(lambda k, cells: merged(map(counted, batcher(k, cells))))
+        summary, gaps = self.parts.reduce(of_part)
         self.gaps.update(gaps)
         return summary
 
@@ -167,7 +175,3 @@ class PartBatches:
             return Blocks(rows for batch in batcher(number, cells) for rows in encoder(batch))
 
         return Parted(self.parts.kept(blocks))
-
-
-def _copy(batch: Batch) -> Batch:
-    return batch.take(np.arange(len(batch)))

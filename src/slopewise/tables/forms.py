@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from slopewise.tables.cells import Cells, FrameCells
-from slopewise.tables.content import Input, unreadable
+from slopewise.tables.content import Input, unreadable, without_panic_text
 from slopewise.tables.delimited import DelimitedCells
 from slopewise.tables.header import name_columns
 from slopewise.tables.settings import Reading
@@ -30,27 +30,10 @@ _READERS: dict[str, Callable[[bytes], pl.DataFrame]] = {
     "JSON": lambda data: pl.read_json(data, infer_schema_length=None),
 }
 
-# A fit in memory holds a table about this many times over: as it is stored, as columns, and as
-# blocks. A number takes 8 bytes in each of the last two, and about as many as text.
-COPIES = 3
-# Text is seldom packed more tightly than this.
-_GZIP_RATIO = 10
-
 
 def form_of(start: bytes) -> str:
     """Return the format of a file that begins so."""
     return next((form for form, mark in _SIGNATURES.items() if re.match(mark, start)), "CSV")
-
-
-def footprint(given: Input) -> int:
-    """Return roughly how many bytes of memory a fit to all of a file would take."""
-    form = form_of(given.start())
-    if form in ("Parquet", "Arrow") and given.is_plain:
-        with unreadable(given.source, form):
-            query = scan(given.path, form)
-            cells: int = query.select(pl.len()).collect().item() * len(query.collect_schema())
-        return COPIES * max(8 * cells, given.size)
-    return COPIES * given.size * (_GZIP_RATIO if given.is_packed else 1)
 
 
 def scan(path: Path, form: str) -> pl.LazyFrame:
@@ -74,6 +57,6 @@ def read_whole(given: Input, reading: Reading) -> Cells:
         form = form_of(data[: given.START])
     if form not in _READERS:
         return DelimitedCells(data, source, reading)
-    with unreadable(source, form):
+    with unreadable(source, form), without_panic_text():
         frame = _READERS[form](data[:])
     return FrameCells(frame, name_columns(frame.columns, source, reading))

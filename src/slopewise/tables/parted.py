@@ -1,7 +1,7 @@
 """A table that is read a part at a time, here or on Dask's workers."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from itertools import accumulate
 from pathlib import Path
@@ -11,18 +11,20 @@ import numpy as np
 import polars as pl
 
 from slopewise.sources.parts import Homebound, Parts
+from slopewise.sources.progress import aside
 from slopewise.sources.source import Summary
 from slopewise.tables.batch import Batches, HeldBatches
 from slopewise.tables.cells import Cells, FrameCells, as_text, check_alike, is_opaque
-from slopewise.tables.column import IDENTIFIER, Column, Kind, Label
+from slopewise.tables.column import EXACT, IDENTIFIER, Column, Kind, Label
 from slopewise.tables.conventions import Conventions
 from slopewise.tables.deferred import AsKind, Batcher, Deferred, Lookup, PartBatches
 from slopewise.tables.digest import MOST_SPELLINGS, Digest, DigestCells
 from slopewise.tables.frames import make_frame
-from slopewise.tables.meaning import EXACT, Meaning
+from slopewise.tables.meaning import Meaning
 from slopewise.tables.notation import WITNESS_ROWS, Settler
 from slopewise.tables.outline import Outline, PartCells, Plan
 from slopewise.tables.settings import Reading
+from slopewise.tables.slices import SliceCells
 from slopewise.tables.table import Derive, Table, check_kept, exact_types, retyped
 from slopewise.tables.wording import shown
 
@@ -50,7 +52,7 @@ class PartedTable(Table, Homebound):
         head = self.over(list(plan.outline.dtypes), _Head, [plan.first])
         head.notes = plan.outline.notes
         super().__init__(head, reading, learnt, kind, paths=paths)
-        self.rows = sum(plan.outline.lengths)
+        self.rows, self.remote = sum(plan.outline.lengths), parts.remote
 
     def facts(self) -> dict[str, Any]:
         return {"names": self.names, "rows": self.rows}
@@ -64,6 +66,19 @@ class PartedTable(Table, Homebound):
         """Summarise some columns' cells in every part, or in `only` some."""
         plan = self.plan
         return self.parts.reduce(lambda k, own: summarise(PartCells(plan, k, own, names)), only)
+
+    def examine(
+        self, names: Collection[str], labelled: Collection[str], target: str | None
+    ) -> None:
+        def needs_digest(name: str) -> bool:
+            head = self._cells.values(name)
+            if is_opaque(head):
+                return False
+            # A target that begins with only two values may turn out to be classes.
+            is_doubtful = name == target and head.drop_nulls().n_unique() <= 2
+            return name in labelled or is_doubtful or not self._is_plain(name)
+
+        self._read_digests({name: name in labelled for name in names if needs_digest(name)})
 
     def column(self, name: str, *, category: bool = False) -> Column:
         if category:
@@ -81,10 +96,15 @@ class PartedTable(Table, Homebound):
         none = np.zeros(0, np.int32 if kind == "category" else np.float64)
         return self._by_kind(Column(name, kind, none, tuple(labels)), inferred=False)
 
-    def batches(self, columns: Mapping[Hashable, Column]) -> PartBatches:
+    def batches(self, columns: Mapping[Hashable, Column], *, counting: bool = False) -> PartBatches:
         deferred: Any = dict(columns)
-        typed = tuple(key for key, each in columns.items() if self._is_typed(each))
-        return PartBatches(self.parts, Batcher(self.plan, deferred), typed, self._gaps)
+        own = {
+            each.name: key for key, each in columns.items() if self._typed.get(each.name) is each
+        }
+        others = (
+            self._counter([name for name in self.names if name not in own]) if counting else None
+        )
+        return PartBatches(self.parts, Batcher(self.plan, deferred), self._gaps, own, others)
 
     def cell(self, name: str, row: int) -> str:
         number, own = self._place(row)
@@ -94,17 +114,9 @@ class PartedTable(Table, Homebound):
         return shown(found or "")
 
     def gaps(self, name: str) -> int:
-        if name not in self._gaps:
+        if not self._gaps:
             # Whoever asks for one column's gaps goes on to ask for the others'.
-            names = [each for each in self.names if each not in self._gaps]
-            typed: Any = {each: self._typed[each] for each in names if each in self._typed}
-            reading, learnt = self._reading, self._learnt
-
-            def count(cells: PartCells, name: str) -> int:
-                meaning = Meaning(name, cells, reading.na, Settler(cells, reading, learnt))
-                return int((typed[name].on(cells).gaps if name in typed else meaning.gaps()).sum())
-
-            self._gaps |= self.over(names, lambda cells: {n: count(cells, n) for n in names})
+            self._gaps |= self.parts.reduce(self._counter(self.names))
         return self._gaps[name]
 
     def locate(self, row: int) -> str:
@@ -143,16 +155,32 @@ class PartedTable(Table, Homebound):
         number = bisect_right(self.plan.starts, row) - 1
         return number, int(row) - self.plan.starts[number]
 
-    def _is_typed(self, column: Column) -> bool:
-        return self._typed.get(column.name) is column
+    def _counter(self, names: Sequence[str]) -> Callable[[int, Cells], dict[str, int]]:
+        """Return the function that counts some columns' gaps in a part."""
+        typed: Any = {name: self._typed[name] for name in names if name in self._typed}
+        plan, reading, learnt = self.plan, self._reading, self._learnt
+
+        def count(number: int, own: Cells) -> dict[str, int]:
+            cells = PartCells(plan, number, own, names)
+            settler, counts = Settler(cells, reading, learnt), {}
+            for name in names:
+                meaning = Meaning(name, cells, reading.na, settler)
+                gaps = typed[name].on(cells).gaps if name in typed else meaning.gaps()
+                counts[name] = int(np.count_nonzero(gaps))
+            return counts
+
+        return count
+
+    def _is_plain(self, name: str) -> bool:
+        """Say whether a column is stored as numbers or dates, of which the first rows show some."""
+        dtype = self._cells.dtype(name)
+        is_stored = dtype.is_numeric() or dtype in (pl.Date, pl.Datetime, pl.Duration)
+        is_declared = self._cells.levels(name) is not None
+        return is_stored and not is_declared and not self._meaning(name).gaps().all()
 
     def _inferred(self, name: str) -> Column:
-        series = self._cells.values(name)
-        is_stored = series.dtype.is_numeric() or series.dtype in (pl.Date, pl.Datetime, pl.Duration)
-        if is_opaque(series) or (is_stored and self._cells.levels(name) is None):
-            column = self._meaning(name).inferred()
-            if is_opaque(series) or column.kind != "ignored":
-                return self._by_kind(column, inferred=True)
+        if is_opaque(self._cells.values(name)) or self._is_plain(name):
+            return self._by_kind(self._meaning(name).inferred(), inferred=True)
         digest = self._digest(name, whole=False)
         column = self._meaning_of(digest).inferred()
         if column.kind == "category" and not digest.is_complete:
@@ -174,9 +202,21 @@ class PartedTable(Table, Homebound):
     def _digest(self, name: str, whole: bool) -> Digest:
         known = self._digests.get(name)
         if known is None or (whole and not known.is_complete):
-            known = self.over([name], lambda c: Digest.of(name, c.values(name), c.start, whole))
-            self._digests[name] = known
-        return known
+            self._read_digests({name: whole})
+        return self._digests[name]
+
+    def _read_digests(self, wholes: Mapping[str, bool]) -> None:
+        """Digest columns, some whole. This is their first read, and the passes use a copy."""
+        plan = self.plan
+
+        def digests(number: int, own: Cells) -> dict[str, Digest]:
+            read = own.remember(wholes) if isinstance(own, SliceCells) and own.rows else own
+            cells = PartCells(plan, number, read, wholes)
+            return {n: Digest.of(n, cells.values(n), cells.start, w) for n, w in wholes.items()}
+
+        if wholes:
+            with aside("Finding labels"):
+                self._digests |= self.parts.reduce(digests)
 
     def _meaning_of(self, digest: Digest) -> Meaning:
         cells = DigestCells(digest, self._cells, self.rows, self.locate)

@@ -6,6 +6,9 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from slopewise.errors import InputError
+from slopewise.sources.parts import Parts
+from slopewise.sources.progress import aside
+from slopewise.sources.spool import Spool
 from slopewise.tables.batch import Batches
 from slopewise.tables.cells import Cells
 from slopewise.tables.chunks import Chunk, ChunkCells
@@ -14,7 +17,7 @@ from slopewise.tables.content import Input
 from slopewise.tables.conventions import Conventions
 from slopewise.tables.forms import form_of
 from slopewise.tables.frames import PandasCells, frame_cells
-from slopewise.tables.large import slices, text_chunks
+from slopewise.tables.large import slices, stream, text_chunks
 from slopewise.tables.parted import PartedTable, plan_parts
 from slopewise.tables.pieces import Held
 from slopewise.tables.settings import Reading
@@ -25,7 +28,7 @@ try:
     import dask
     import distributed
 
-    from slopewise.sources.cluster import Cluster, unless_refused
+    from slopewise.sources.cluster import Cluster, has_workers, unless_refused
 except ImportError:
     raise InputError(
         "Dask's distributed scheduler is not installed. Install slopewise's dask extra."
@@ -35,7 +38,10 @@ CONNECTION_SECONDS = 10
 
 
 def partition_frame(frame: Any, reading: Reading, learnt: Conventions) -> PartedTable:
-    """Open a Dask frame. Workers keep its partitions, as a shuffle need not repeat its order."""
+    """Open a Dask frame, and compute it only once, as a shuffle need not repeat its order.
+
+    Workers keep the partitions. Without any, they are spooled and then streamed like a file's.
+    """
     if frame.ndim != 2:
         raise InputError("A table is needed, not one Dask column. Give a data frame.")
     if reading.scheduler:
@@ -44,17 +50,26 @@ def partition_frame(frame: Any, reading: Reading, learnt: Conventions) -> Parted
             "first: distributed.Client(ADDRESS)."
         )
     options = Reading(repeated_headers=reading.repeated_headers)
-    whole = Cluster[Any](frame.to_delayed())
-    parts = whole.kept(lambda k, partition: partition).mapped(lambda k, p: frame_cells(p, options))
-    plan = plan_parts(parts, [None] * len(parts.pieces))
-    return _DaskTable(parts, plan, reading, learnt, "pandas")
+    whole = Cluster[Any](frame.to_delayed()).kept(lambda k, partition: partition)
+    partitions = whole.mapped(lambda k, partition: frame_cells(partition, options))
+    parts: Parts[Cells] = partitions
+    if not has_workers():
+        put, is_serial = dask.delayed(Spool().put), dask.base.get_scheduler() is dask.get
+        copies = dask.compute(*map(put, whole.pieces), scheduler="sync" if is_serial else "threads")
+        parts = stream(len(copies), lambda k: frame_cells(copies[k].get(), options), reading)
+    table = _DaskTable(
+        parts, plan_parts(parts, [None] * len(whole.pieces)), reading, learnt, "pandas"
+    )
+    table.partitions = partitions
+    return table
 
 
 class _DaskTable(PartedTable):
     """A Dask frame, which is answered with another that has the same partitions and index."""
 
+    partitions: Cluster[Cells]
+
     def derived(self, batches: Batches, derive: Derive, keep: Sequence[str]) -> Any:
-        assert isinstance(self.parts, Cluster)
         columns_of, names = self.on_part(batches, derive), self.kept(keep)
 
         def partition(number: int, cells: Cells) -> Any:
@@ -66,7 +81,7 @@ class _DaskTable(PartedTable):
             return own.result(columns, names).astype(dict.fromkeys(texts, "string"))
 
         meta = self.parts.reduce(lambda k, cells: partition(k, cells).head(0), [self.plan.first])
-        tasks = [dask.delayed(unless_refused)(each) for each in self.parts.mapped(partition).pieces]
+        tasks = list(map(dask.delayed(unless_refused), self.partitions.mapped(partition).pieces))
         return import_module("dask.dataframe").from_delayed(tasks, meta, verify_meta=False)
 
 
@@ -78,7 +93,8 @@ def partition_files(
     inputs: Sequence[Input], parsing: Reading, reading: Reading, learnt: Conventions
 ) -> PartedTable:
     """Open files that the workers see at the same paths. They keep what they parse of text."""
-    pieces = [(str(each.path), piece) for each in inputs for piece in _cut(each, parsing)]
+    with aside("Finding the ends of records"):
+        pieces = [(str(each.path), piece) for each in inputs for piece in _cut(each, parsing)]
     delayed = [dask.delayed(_Sealed(piece), pure=False) for _, piece in pieces]
     client = _connect(str(reading.scheduler))
     parts = Cluster[_Sealed](delayed, client).kept(lambda k, sealed: sealed.cells())
@@ -108,7 +124,9 @@ def _cut(given: Input, reading: Reading) -> Iterator[Cells | Chunk]:
     form = form_of(given.start())
     if not given.is_plain or form not in ("CSV", "Parquet", "Arrow"):
         refuse()
-    return text_chunks(given, reading, refuse) if form == "CSV" else slices(given, form, reading)
+    if form == "CSV":
+        return text_chunks(given, reading, refuse)
+    return slices(given, form, reading, Held)
 
 
 def _connect(address: str) -> Any:

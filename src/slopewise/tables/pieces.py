@@ -1,6 +1,6 @@
 """Some rows of a table that is not in memory, whose columns are read when they are asked for."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -8,8 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import polars as pl
 
 from slopewise.errors import InputError
-from slopewise.tables.cells import Cells, FrameCells, as_text
-from slopewise.tables.content import unreadable
+from slopewise.tables.cells import Cells, as_text
 
 
 class Stamp(NamedTuple):
@@ -60,34 +59,6 @@ class Store(Protocol):
     """Keeps a value."""
 
     def __call__(self, value: Any, /) -> Stored: ...
-
-
-class SliceCells(Cells):
-    """Some rows of a Parquet or Arrow file."""
-
-    def __init__(
-        self,
-        scan: pl.LazyFrame,
-        dtypes: Mapping[str, pl.DataType],
-        rows: slice,
-        stamp: Stamp,
-        form: str,
-    ) -> None:
-        self.names, self.rows, self._start = tuple(dtypes), rows.stop - rows.start, rows.start
-        self._scan, self._dtypes, self._stamp, self._form = scan, dtypes, stamp, form
-
-    def only(self, names: Collection[str]) -> Cells:
-        self._stamp.check()
-        columns = (pl.nth(self.names.index(name)) for name in names)
-        with unreadable(f"'{self._stamp.path}'", self._form):
-            frame = self._scan.slice(self._start, self.rows).select(columns).collect()
-        return FrameCells(frame, list(names))
-
-    def values(self, name: str) -> pl.Series:
-        return self.only([name]).values(name)
-
-    def dtype(self, name: str) -> pl.DataType:
-        return self._dtypes[name]
 
 
 class StoredCells(Cells):

@@ -13,7 +13,8 @@ from slopewise.errors import InputError
 from slopewise.tables.cells import StackedCells
 from slopewise.tables.content import STANDARD_INPUT, Input, describe
 from slopewise.tables.conventions import Conventions
-from slopewise.tables.forms import footprint, read_whole
+from slopewise.tables.footprint import footprint
+from slopewise.tables.forms import read_whole
 from slopewise.tables.frames import frame_cells, library
 from slopewise.tables.settings import Reading
 from slopewise.tables.table import Table

@@ -1,6 +1,6 @@
 """A table that has been read, whose columns are typed when they are asked for."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -34,7 +34,11 @@ class Table:
         The kind of table that results come back as: "polars", "pandas" or "arrow".
     notes
         Sentences on choices made in reading, such as a skipped title.
+    remote
+        Whether the rows are on a cluster's workers.
     """
+
+    remote = False
 
     def __init__(
         self,
@@ -77,6 +81,11 @@ class Table:
             f"The columns are {listed(self.names, 12)}.{hint * bool(self._cells.separator)}"
         )
 
+    def examine(
+        self, names: Collection[str], labelled: Collection[str], target: str | None
+    ) -> None:
+        """Prepare to type some columns, those `labelled` as categories, if that takes a read."""
+
     def column(self, name: str, *, category: bool = False) -> Column:
         """Return a column typed by all of its cells, or as labels if `category` is set."""
         if category:
@@ -89,8 +98,11 @@ class Table:
         """Return a column as the kind that a model learnt, coded by the model's labels."""
         return self._meaning(name).as_kind(kind, labels)
 
-    def batches(self, columns: Mapping[Hashable, Column]) -> Batches:
-        """Return the rows of some of this table's typed columns, under any keys."""
+    def batches(self, columns: Mapping[Hashable, Column], *, counting: bool = False) -> Batches:
+        """Return the rows of some of this table's typed columns, under any keys.
+
+        With `counting`, the first pass over them also prepares the `gaps` of every column.
+        """
         return HeldBatches.of(columns, self.rows)
 
     def cell(self, name: str, row: int) -> str:

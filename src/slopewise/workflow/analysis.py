@@ -98,7 +98,7 @@ def analyse(study: Study, command: str) -> Analysis:
         tuning=choices.tuning_record(tuner, learnt),
         pca=choices.projection(tuner, fit),
         findings=(),
-        solver=choices.solver_report(fit, passes=1),
+        solver=choices.solver_report(fit, passes=study.survey.passes + 1),
         notes=tuple(study.table.notes),
         command=command,
     )

@@ -6,6 +6,7 @@ summarised only once.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -78,8 +79,11 @@ class Shuffled:
         """Yield each cell, whether its rows are scored, and the rows."""
         stratum, _ = strata(batch)
         if self.counted_rows is None:
-            cell = self._cells(stratum, start)
-            yield from ((k, True, batch.take(cell == k)) for k in range(self.cells))
+            # One gather reads each column while it is in the cache. Short codes sort quickest.
+            cell = self._cells(stratum, start).astype(np.min_scalar_type(self.cells))
+            dealt_rows = batch.take(np.argsort(cell, kind="stable"))
+            ends = pairwise([0, *np.bincount(cell, minlength=self.cells).cumsum().tolist()])
+            yield from ((k, True, dealt_rows.take(slice(*each))) for k, each in enumerate(ends))
             return
         dealt, weights = cases(batch, self.counted_rows), batch.weights
         row = np.repeat(np.arange(len(batch)), dealt)

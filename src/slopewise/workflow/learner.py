@@ -30,6 +30,9 @@ DEFAULT_STEPS = 1_000
 
 # How near their optimum the folds' logistic fits stop, in log odds. Their scores move by far less.
 FOLD_TOLERANCE = 1e-4
+# One case that this puts on the other side of the threshold moves precision and recall by over
+# 1e-4 unless its class has many. The folds that are reported keep that to about this chance.
+FLIP_CHANCE, MANY_CASES = 0.01, 30_000
 # Firth's last digits come slowly, and a fit that only helps to choose a setting needs none of them.
 INNER_FIRTH_TOLERANCE = 0.03
 
@@ -188,7 +191,8 @@ class Learner:
         if loss is None:
             return Fit(training, setting, least_squares(data), None, mapping)
         source = data.source
-        if source.rows * data.width <= FEW_NUMBERS and source.stored > FULL_SHARE * data.width:
+        is_small = source.rows * data.width <= FEW_NUMBERS and not data.remote
+        if is_small and source.stored > FULL_SHARE * data.width:
             data = gathered(data)
         if mapping is None:
             earlier = self._fits.get((self.trainings.whole.cells, setting))
@@ -221,12 +225,19 @@ class Learner:
         return next((fit for fit in fits if isinstance(fit, Fit)), None)
 
     def _firth_tolerance(self, training: Training) -> float | None:
-        reported = [split.training for split in self.trainings.study.folds.outer()]
-        is_inner = training is not self.trainings.whole and training.cells not in reported
-        return INNER_FIRTH_TOLERANCE if is_inner else self._tolerance(training)
+        if training is self.trainings.whole:
+            return None
+        return FOLD_TOLERANCE if self._is_reported(training) else INNER_FIRTH_TOLERANCE
 
     def _tolerance(self, training: Training) -> float | None:
-        return None if training is self.trainings.whole else FOLD_TOLERANCE
+        if training is self.trainings.whole:
+            return None
+        cases = training.data.moments().rows * float(training.average.min())
+        is_fine = self._is_reported(training) and FLIP_CHANCE / FOLD_TOLERANCE < cases < MANY_CASES
+        return FLIP_CHANCE / cases if is_fine else FOLD_TOLERANCE
+
+    def _is_reported(self, training: Training) -> bool:
+        return any(training.cells == each.training for each in self.trainings.study.folds.outer())
 
     def _problem(self, training: Training, family: list[Setting]) -> _Problem:
         mapping, loss = self._mapping(training, family[0]), self._loss

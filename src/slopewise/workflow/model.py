@@ -4,7 +4,7 @@ Each method imports what it alone needs, so that predicting never loads the code
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -115,6 +115,13 @@ class Model:
                 "--residuals, or predict the training table."
             )
         return make_frame(self._kind, residual_columns(self._analysis))
+
+    def residual_parts(self) -> Iterator[Any]:
+        """Return the `residuals` of a fit to files in parts, each made when it is asked for."""
+        from slopewise.workflow.residuals import residual_parts
+
+        assert self._analysis is not None
+        return residual_parts(self._analysis)
 
     @property
     def table(self) -> "Table":

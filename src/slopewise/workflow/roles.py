@@ -69,13 +69,11 @@ def assign_roles(table: Table, options: Options) -> Roles:
     unused |= {name: "ignored" for name in ignored if name != target}
     used = [name for name in features or table.names if name not in unused]
 
-    columns: dict[Hashable, Column] = {
-        name: table.column(name, category=name in categorical)
-        for name in dict.fromkeys([*used, *in_terms])
-    }
-    for role, name in named.items():
-        labelled = role in (Role.CLUSTER, Role.GROUP) or (name == target and name in categorical)
-        columns[role] = table.column(name, category=labelled)
+    wanted: dict[Hashable, str] = {name: name for name in (*used, *in_terms)}
+    wanted |= named.items()
+    labelled = {key: name for key, name in wanted.items() if _is_labelled(key, name, categorical)}
+    table.examine(wanted.values(), set(labelled.values()), target)
+    columns = {key: table.column(name, category=key in labelled) for key, name in wanted.items()}
     _check_kinds(columns, terms)
     unused = {name: why for name, why in unused.items() if name not in columns}
     chosen = frozenset([*features, *categorical, *in_terms])
@@ -86,6 +84,12 @@ def find_all(table: Table, names: Sequence[str], option: str) -> list[str]:
     """Find columns, where an entry that names none may list several with commas."""
     lists = ([name] if name in table.names else name.split(",") for name in names)
     return list(dict.fromkeys(table.find(name, option) for each in lists for name in each))
+
+
+def _is_labelled(key: Hashable, name: str, categorical: Sequence[str]) -> bool:
+    if key in (Role.WEIGHT, Role.TIME):
+        return False
+    return key in (Role.CLUSTER, Role.GROUP) or name in categorical
 
 
 def _find_parts(table: Table, text: str) -> tuple[Part, ...]:

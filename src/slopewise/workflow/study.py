@@ -10,9 +10,10 @@ from slopewise.design.layout import Layout
 from slopewise.design.rule import NumberRule, Rule
 from slopewise.errors import InputError
 from slopewise.sources.memory import cut
+from slopewise.sources.progress import stage
 from slopewise.sources.source import Place, Rows
-from slopewise.tables.batch import Batch, Batches, Role
-from slopewise.tables.column import spell
+from slopewise.tables.batch import Batch, Batches, HeldBatches, Role
+from slopewise.tables.column import Column, spell
 from slopewise.tables.table import Table
 from slopewise.tables.wording import listed, more, shown
 from slopewise.workflow.effects import check_size, plan_layout, unusable
@@ -94,6 +95,11 @@ class Study:
         return self.encoder.rule
 
     @property
+    def remote(self) -> bool:
+        """Whether the rows must stay where they are. Those of a short table came as the sample."""
+        return self.table.remote and len(self.survey.sample) < self.survey.rows
+
+    @property
     def imputed(self) -> bool:
         """Whether any gap is filled in the rows that are fitted."""
         return self.encoder.imputing and bool(self.encoder.gappy)
@@ -105,7 +111,7 @@ def prepare(table: Table, options: Options) -> Study:
     if not table.rows:
         raise InputError("The table has a header but no rows. Check that the file is complete.")
     roles = _grouped_by_cluster(roles, options)
-    batches = table.batches(roles.columns)
+    batches = table.batches({k: v for k, v in roles.columns.items() if isinstance(k, Role)})
     sieve = Sieve.plan(batches, options)
     target = typed_target(table, batches, sieve, options)
     roles = replace(roles, columns=roles.columns | {Role.TARGET: target})
@@ -134,7 +140,16 @@ def _grouped_by_cluster(roles: Roles, options: Options) -> Roles:
 
 def _survey_usable(table: Table, roles: Roles, sieve: Sieve) -> tuple[Roles, Batches, Survey]:
     """Survey the table, and leave out the features that turn out to be of no use."""
-    found = survey(table.batches(roles.columns), sieve, roles.inputs)
+    stage("Surveying", 0.1)
+    untyped = {
+        name: column.note or "of a type that cannot be used"
+        for name in roles.features
+        if (column := roles.columns[name]).kind == "ignored"
+    }
+    roles = roles.without(untyped)
+    batches = table.batches(roles.columns, counting=True)
+    doubtful = set() if isinstance(batches, HeldBatches) else _likely_useless(roles, batches)
+    found = survey(batches, sieve, roles.inputs, doubtful)
     if negative := found.dropped.get(NEGATIVE_WEIGHT):
         raise InputError(
             f"--weights '{shown(roles.name(Role.WEIGHT) or '')}' is negative on "
@@ -148,15 +163,30 @@ def _survey_usable(table: Table, roles: Roles, sieve: Sieve) -> tuple[Roles, Bat
     reasons = unusable(roles, found)
     roles = roles.without(reasons)
     if not roles.inputs:
-        causes = "".join(f" '{shown(name)}' is {why}." for name, why in list(reasons.items())[:4])
+        first = list((untyped | reasons).items())[:4]
+        causes = "".join(f" '{shown(name)}' is {why}." for name, why in first)
         raise InputError(
             f"No column is left to predict from.{causes} Add one, or name one with --features."
         )
     batches = table.batches(roles.columns)
-    # Gaps in a column that is left out must not count against a row.
-    if any(found.columns[name].gaps.rows for name in reasons):
-        found = survey(batches, sieve, roles.inputs)
+    # Gaps count against a row if their column is used, and only then.
+    if any(found.columns[name].gaps.rows for name in doubtful ^ set(reasons)):
+        again = survey(batches, sieve, roles.inputs)
+        found = again._replace(passes=found.passes + again.passes)
     return roles, batches, found
+
+
+def _likely_useless(roles: Roles, batches: Batches) -> set[str]:
+    """Guess which features are constant or name their rows, to spare a second survey."""
+    first = batches.first()
+
+    def is_likely(column: Column) -> bool:
+        if column.kind == "category":
+            return not 1 < len(column.labels) <= batches.rows / 2
+        values = column.values[~column.gaps]
+        return 0 < len(values) < len(first) and values.min() == values.max()
+
+    return {name for name in roles.features if is_likely(first[name])}
 
 
 def _must_impute(table: Table, roles: Roles, found: Survey, options: Options) -> bool:

@@ -1,6 +1,6 @@
 """One pass over the training rows, to learn what the table holds before anything is fitted."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Container, Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +50,8 @@ class Tally(NamedTuple):
         counts = np.bincount(present, minlength=len(column.labels))
         if complete.all():
             return cls(listed, None, counts, counts)
-        return cls(listed, None, counts, np.bincount(values[complete], minlength=len(counts)))
+        whole = values[complete & ~gaps]
+        return cls(listed, None, counts, np.bincount(whole, minlength=len(counts)))
 
 
 class Survey(NamedTuple):
@@ -59,7 +60,7 @@ class Survey(NamedTuple):
     A *stratum* is a label of the target, or all the rows if it is a number. `weights` has each
     stratum's total weight, `cases` and `complete` its cases in all rows and in those without a
     gap, `dealt` its cases in the batch that starts at each position, and `groups` its rows in
-    each group.
+    each group. It took `passes` over the rows.
     """
 
     rows: int
@@ -74,26 +75,37 @@ class Survey(NamedTuple):
     order: Order
     groups: Vector | None
     sample: Batch
+    passes: int = 0
 
 
-def survey(batches: Batches, sieve: Sieve, inputs: Sequence[str]) -> Survey:
-    """Survey the rows that a sieve passes for training. Gaps in `inputs` make a row incomplete."""
+def survey(
+    batches: Batches, sieve: Sieve, inputs: Sequence[str], excused: Container[str] = ()
+) -> Survey:
+    """Survey the rows that a sieve passes for training.
+
+    A gap in one of the `inputs` makes a row incomplete, unless that column is `excused`.
+    """
     wanted = min(SAMPLE_ROWS, max(SAMPLE_CELLS // (len(inputs) + 1), SAMPLE_ROWS // 10))
-    found = _survey(batches, sieve, inputs, wanted / batches.rows)
+    found = _survey(batches, sieve, inputs, excused, wanted / batches.rows)
     # Where few rows pass the sieve, a share of the whole table samples too few of them.
     if len(found.sample) < min(wanted, found.rows) / 2:
-        return _survey(batches, sieve, inputs, wanted / found.rows)
-    return found
+        return _survey(batches, sieve, inputs, excused, wanted / found.rows)._replace(passes=2)
+    return found._replace(passes=1)
 
 
-def _survey(batches: Batches, sieve: Sieve, inputs: Sequence[str], share: float) -> Survey:
+def _survey(
+    batches: Batches, sieve: Sieve, inputs: Sequence[str], excused: Container[str], share: float
+) -> Survey:
     rows = batches.rows
 
     def summarise(whole: Batch) -> Survey:
         batch, _, dropped = sieve.sift(whole)
         keys = [key for key in (*inputs, Role.TARGET) if key in batch.columns]
-        gaps = {key: batch[key].gaps for key in keys}
-        complete = ~np.any(list(gaps.values()), axis=0)
+        gaps, complete = {key: batch[key].gaps for key in keys}, np.ones(len(batch), dtype=bool)
+        for key in keys:
+            if key not in excused and gaps[key].any():
+                complete &= ~gaps[key]
+        turns = batch.positions // SAMPLE_RUN * GOLDEN
         stratum, count = strata(batch)
         groups = None
         if group := batch.columns.get(Role.GROUP):
@@ -113,7 +125,7 @@ def _survey(batches: Batches, sieve: Sieve, inputs: Sequence[str], share: float)
             {int(whole.positions[0]): dealt},
             Order.of(batch, rows),
             groups,
-            batch.take(np.flatnonzero(batch.positions // SAMPLE_RUN * GOLDEN % 1 < share)),
+            batch.take(np.flatnonzero(turns - np.floor(turns) < share)),
         )
 
     return batches.reduce(summarise)

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from slopewise.blocks.dense import choose_shift
 from slopewise.design.rule import ClassRule, NumberRule, Rule
 from slopewise.errors import InputError
+from slopewise.sources.progress import aside
 from slopewise.tables.batch import Batch, Batches, Role
 from slopewise.tables.column import Column, Label, spell
 from slopewise.tables.table import Table
@@ -60,7 +61,8 @@ def _has_two_values(batches: Batches, sieve: Sieve) -> bool:
         low, high = y.min(), y.max()
         return [low, high, *y[(low < y) & (y < high)][:1]]
 
-    return len(set(values(batches.first()))) <= 2 and len(set(batches.reduce(values))) == 2
+    with aside("Counting the target's values"):
+        return len(set(values(batches.first()))) <= 2 and len(set(batches.reduce(values))) == 2
 
 
 def target_rule(survey: Survey, options: Options) -> Rule:

@@ -140,7 +140,7 @@ class Trainings:
             design = Design.learn(layout, moments.xx[0])
             fitted, rule = source.where(_fitted_in(cells)), self.study.rule
             shift = rule.shift if isinstance(rule, NumberRule) else 0.0
-            slots = Dataset(fitted, True, np.zeros(layout.width), shift, moments)
+            slots = Dataset(fitted, True, np.zeros(layout.width), shift, moments, self.study.remote)
             data = replace(slots.mapped(design.mapping), shift=layout.shift)
             self._trainings[cells] = Training(cells, design, data, *rest)
         return self._trainings[cells]
