@@ -96,3 +96,9 @@ def test_a_cell_that_is_too_long_is_refused_only_if_its_column_is_used(read):
 def test_a_wrong_option_is_named(option, value):
     with pytest.raises(InputError, match=f"--{option}"):
         Reading(**{option: value})
+
+
+def test_a_sheets_row_of_units_is_skipped(read):
+    table = read(workbook(s={"A1": ["town", None, "Ulm", "Bonn"], "B1": ["area", "km²", 1.5, 2]}))
+    assert (table.column("area").values.tolist(), table.locate(0)) == ([1.5, 2], "row 3")
+    assert "row of units" in table.notes[0]

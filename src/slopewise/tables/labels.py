@@ -66,7 +66,7 @@ def text_category(
         # Polars sorts a million names several times as quickly as Python does.
         labels = pl.Series([w for w in used if w not in merged], dtype=pl.String).sort().to_list()
     words = [merged.get(word, word) for word in spellings.words] if merged else spellings.words
-    codes = _positions(words, labels).take(spellings.codes)
+    codes = spellings.spread(_positions(words, labels))
     if declared is None and labels in (["false"], ["true"], ["false", "true"]):
         labels = [label == "true" for label in labels]
     notes = []
@@ -120,7 +120,7 @@ def match_labels(spellings: Spellings, labels: Sequence[Label], na: Sequence[str
         positions[unseen & ~spellings.among(_GAPS | _GAP_SIGNS if is_text else NO_VALUE)] = UNSEEN
     if na:
         positions[spellings.among(na)] = MISSING
-    return positions.take(spellings.codes)
+    return spellings.spread(positions)
 
 
 def _by_key(words: list[str], known: list[str]) -> NDArray[np.int32]:

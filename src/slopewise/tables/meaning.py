@@ -91,7 +91,7 @@ class Meaning:
         if series.dtype not in (pl.String, pl.Categorical):
             return series.is_null().to_numpy()
         spellings = Spellings.of(as_text(series))
-        return label_gaps(spellings, self.na).take(spellings.codes)
+        return spellings.spread(label_gaps(spellings, self.na))
 
     @cached_property
     def _series(self) -> pl.Series:

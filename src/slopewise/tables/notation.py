@@ -112,7 +112,7 @@ class Settler:
     def observe_parsed(self, name: str, values: NDArray[np.float64]) -> None:
         """Remember the decimal mark of a column that was parsed as it was read."""
         head = values[:WITNESS_ROWS]
-        if (np.floor(head) < head).any():
+        if self._cells.decimal == "," or (np.floor(head) < head).any():
             self.settled.decimal[name] = self._cells.decimal
 
     def observe_unit(self, name: str, unit: str) -> None:
@@ -147,7 +147,8 @@ class Settler:
 
     def _witnesses(self, notation: Notation) -> set[str]:
         """Return the conventions that some column of the table can only be read by."""
-        found = set()
+        # Numbers are parsed with commas only where one of them proves the comma.
+        found = {self._cells.decimal} - {"."} if notation is NUMBERS else set()
         for name in self._cells.names:
             series = self._cells.values(name).head(WITNESS_ROWS).drop_nulls()
             if series.dtype == pl.String:

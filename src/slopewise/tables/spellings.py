@@ -37,7 +37,7 @@ class Spellings:
             return cls(_unpadded(places), codes, repeats)
         cells = cells.fill_null("") if cells.has_nulls() else cells
         probe = cells.gather_every(len(cells) // _PROBE + 1).to_list()
-        common, filled = list(dict.fromkeys(probe)), len(probe) - probe.count("")
+        common, filled = sorted(set(probe)), len(probe) - probe.count("")
         if len(common) > 0.95 * filled > _PROBE / 4:
             # Hashing cells that hardly ever repeat would cost more than it saves.
             return cls(cells.str.strip_chars(_PADDING), np.arange(len(cells)), repeats)
@@ -58,6 +58,11 @@ class Spellings:
     def counts(self) -> NDArray[np.int64]:
         """How many rows use each spelling."""
         return np.bincount(self.codes, self.repeats, len(self.text)).astype(np.int64, copy=False)
+
+    def spread(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Return for each row the value of its spelling."""
+        is_same = values.dtype == self.codes.dtype and (values == np.arange(len(values))).all()
+        return self.codes if is_same else values.take(self.codes)
 
     def among(self, words: Collection[str]) -> NDArray[np.bool_]:
         """Which spellings are one of some words."""

@@ -141,8 +141,8 @@ class Written:
         spellings, present, locate = self.spellings, self._is_present, self.cells.locate
         values = self.settler.choose(notation, self.name, readings, spellings, present, locate)
         if notation is NUMBERS:
-            return self._numbers(values.take(spellings.codes), self._measured[1] or self._sign())
-        return Column(self.name, notation.kind, values.take(spellings.codes))
+            return self._numbers(spellings.spread(values), self._measured[1] or self._sign())
+        return Column(self.name, notation.kind, spellings.spread(values))
 
     def _numbers(self, values: NDArray[np.float64], unit: str) -> Column:
         values = checked(values, self.name, self.cells, self.na)
