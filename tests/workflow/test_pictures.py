@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from invented import houses
+from matplotlib.figure import Figure
 from sklearn import decomposition, linear_model, metrics, preprocessing
 
 import slopewise as sw
@@ -137,3 +138,24 @@ def test_uneven_errors_are_traced_along_the_column_that_the_finding_names():
     (errors,) = model.pictures.errors_along
     wanted = [30 if level == "south" else 5 for level in errors.levels]
     assert (errors.column, errors.spread) == ("area", pytest.approx(wanted, rel=0.1))
+
+
+def test_a_fitted_model_traces_a_column_that_its_file_leaves_out(tmp_path):
+    X = np.random.default_rng(0).normal(size=(2_000, 20))
+    frame = pd.DataFrame(X).add_prefix("x").assign(y=X @ np.arange(20.0, 0, -1) + X[::-1, 0])
+    model = sw.fit(frame, "y", folds=0)
+    model.save(tmp_path / "model.json")
+    x, y = model.plot.shape("x19", Figure().add_subplot()).lines[0].get_data()
+    assert np.polyfit(x, y, 1)[0] == pytest.approx(1.0, abs=0.1)
+    with pytest.raises(sw.InputError, match="no shape of 'x19'"):
+        sw.load(tmp_path / "model.json").plot.shape("x19")
+
+
+def test_the_shape_of_a_rare_event_is_its_mean_probability():
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(size=(2, 15_000))
+    frame = pd.DataFrame({"a": a, "b": b, "y": a + 2 * b - 7 + rng.logistic(size=len(a)) > 0})
+    model = sw.fit(frame, "y", folds=0)
+    shape = shape_of(model, "a")
+    wanted = [model.predict(frame.assign(a=x))["probability"].mean() for x in shape.x]
+    assert shape.traces[0].values == pytest.approx(wanted, abs=1e-4)

@@ -236,3 +236,14 @@ def test_tables_of_terms_have_the_columns_that_apply_as_floats():
     assert (ridge.coefficients[figures].dtypes == np.float64).all()
     assert ridge.effects["term"][0] == "size"
     assert classes.effects["standardised"].abs().is_monotonic_decreasing
+
+
+def test_a_flag_names_ten_surprises_and_counts_the_rest():
+    X = np.random.default_rng(0).normal(size=(200, 31))
+    frame = pd.DataFrame(X).add_prefix("x")
+    new = frame.head(3).copy()
+    new.iloc[0, :], new.iloc[1, 5:15] = np.nan, np.nan
+    flags = sw.fit(frame, "x30", folds=0).predict(new)["flag"]
+    assert flags[0] == "; ".join(f"missing value in x{j}" for j in range(10)) + " (and 20 more)"
+    assert flags[1] == "; ".join(f"missing value in x{j}" for j in range(5, 15))
+    assert pd.isna(flags[2])

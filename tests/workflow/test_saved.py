@@ -169,3 +169,22 @@ def test_an_edited_file_either_works_or_is_refused(tmp_path, kind):
             model.save(tmp_path / "again.json")
             used += 1
     assert 0 < used < TRIALS
+
+
+def test_five_terms_of_four_classes_take_under_50_kilobytes(tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3_000, 5))
+    y = (X @ rng.normal(size=(5, 4)) + rng.gumbel(size=(3_000, 4))).argmax(axis=1)
+    frame = pl.DataFrame(X).with_columns(y=np.array(list("abcd"))[y])
+    sw.fit(frame, "y").save(tmp_path / "model.json")
+    assert (tmp_path / "model.json").stat().st_size < 50_000
+
+
+@pytest.mark.parametrize("shift", [-50, -2, 0, 3])
+def test_a_profile_counts_its_bins_and_knows_the_median_size(shift):
+    rng = np.random.default_rng(0)
+    x = rng.poisson(3, 501) + float(shift)
+    (profile,) = sw.fit({"x": x, "y": x + rng.normal(size=501)}, "y", folds=0).scorer.columns
+    counts, _ = np.histogram(x, [-np.inf, *profile.spread.cuts, np.inf])
+    assert profile.counts == tuple(counts)
+    assert profile.spread.typical == np.median(np.abs(x[x != 0]))

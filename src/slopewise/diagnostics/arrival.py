@@ -35,7 +35,7 @@ class Arrival:
     """A column of the new rows, beside its `profile` in training.
 
     `counts` are those of the profile's levels or bins. Numbers also have their least and greatest
-    in `ends`, and a `sample`. `is_time` marks a column that is expected to move on.
+    in `ends`, and a sorted `sample`. `is_time` marks a column that is expected to move on.
     """
 
     profile: Profile

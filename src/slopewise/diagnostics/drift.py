@@ -4,6 +4,7 @@ A *shift* is a range of numbers, some levels or the gaps, whose share of the row
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -67,7 +68,8 @@ def _remark(arrival: Arrival, shift: Shift, level: float) -> Remark:
 
 def _largest_shift(arrival: Arrival, level: float) -> Shift | None:
     profile, shifts = arrival.profile, []
-    if chance(profile.gaps, profile.rows, arrival.gaps, arrival.rows) < level / 2:
+    has_gaps = profile.gaps or arrival.gaps
+    if has_gaps and chance(profile.gaps, profile.rows, arrival.gaps, arrival.rows) < level / 2:
         shifts.append(Shift("missing", profile.gaps / profile.rows, arrival.gaps / arrival.rows))
     if arrival.counts.any() and any(profile.counts) and not arrival.is_time:
         find = _range_shifts if profile.spread else _level_shifts
@@ -87,11 +89,16 @@ def _range_shifts(arrival: Arrival, counts: Indices, level: float) -> list[Shift
     """Test every run of neighbouring bins, which finds a change of place or of spread."""
     assert arrival.profile.spread is not None
     cuts, bins = arrival.profile.spread.cuts, len(counts)
-    starts, ends = np.triu_indices(bins + 1, 1)
+    starts, ends = _runs(bins)
     old, new = (np.append(0, np.cumsum(each)) for each in (arrival.profile.counts, counts))
     before, after = old[ends] - old[starts], new[ends] - new[starts]
+    sizes = np.abs(after / new[-1] - before / old[-1])
+    if sizes.max() < NOTICEABLE:
+        return []
     # Neighbouring runs overlap so much that they count as about one test for each bin.
-    sure = np.flatnonzero(chance(before, old[-1], after, new[-1]) < level / (2 * bins))
+    is_sure = chance(before, old[-1], after, new[-1]) < level / (2 * bins)
+    # Only the largest can be told of, so no other is put into words.
+    sure = np.flatnonzero(is_sure & (sizes > sizes[is_sure].max(initial=0) - 1e-8))
 
     def what(start: int, end: int) -> str:
         above = [f"above {arrival.value(cuts[start - 1])}"] if start else []
@@ -100,6 +107,12 @@ def _range_shifts(arrival: Arrival, counts: Indices, level: float) -> list[Shift
         )
 
     return [Shift(what(starts[k], ends[k]), before[k] / old[-1], after[k] / new[-1]) for k in sure]
+
+
+@cache
+def _runs(bins: int) -> tuple[Indices, ...]:
+    """Return where every run of neighbouring bins starts, and where it ends."""
+    return np.triu_indices(bins + 1, 1)
 
 
 def _level_shifts(arrival: Arrival, new: Indices, level: float) -> list[Shift]:

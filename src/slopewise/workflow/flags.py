@@ -10,7 +10,11 @@ from slopewise.blocks.block import Vector
 from slopewise.results.profile import Profile
 from slopewise.tables.batch import Batch
 from slopewise.tables.column import MISSING, UNSEEN, Column
+from slopewise.tables.wording import more
 from slopewise.workflow.scorer import Scorer
+
+# A row's flag names so many surprises and counts the rest, or it could outgrow the row itself.
+MOST_NAMED = 10
 
 _AVERAGED = "scored at the column's average effect in training"
 
@@ -63,10 +67,16 @@ def _candidates(
 
 def flag_column(found: dict[Key, Vector], rows: int) -> Column:
     """Return each row's surprises in words, with a gap for a row that has none."""
-    codes, labels = np.zeros(rows, np.intp), [""]
+    codes, counts, labels = np.zeros(rows, np.intp), np.zeros(rows, np.intp), [""]
     for (surprise, name), hit in found.items():
+        counts += hit
         # The rows that are hit move on from the wording that they had to a longer one.
-        earlier, which = np.unique(codes[hit], return_inverse=True)
-        codes[hit] = len(labels) + which
+        named = np.flatnonzero(hit & (counts <= MOST_NAMED))
+        earlier, which = np.unique(codes[named], return_inverse=True)
+        codes[named] = len(labels) + which
         labels += [f"{labels[k]}{'; ' * bool(k)}{surprise.flag} in {name}" for k in earlier]
+    crowded, known = np.flatnonzero(counts > MOST_NAMED), len(labels)
+    endings, which = np.unique(counts[crowded] * known + codes[crowded], return_inverse=True)
+    codes[crowded] = known + which
+    labels += [labels[k % known] + more(k // known - MOST_NAMED) for k in endings.tolist()]
     return Column("flag", "category", codes + MISSING, tuple(labels[1:]) or ("",))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import reduce
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -105,7 +106,7 @@ class Plan:
         """Return all the numbers of some rows, as they are summed."""
         X = np.empty((len(self.rulers), len(batch)))
         for row, (name, ruler) in zip(X, self.rulers.items(), strict=True):
-            row[:] = ruler.scaled(batch[name].values)
+            ruler.scale(batch[name].values, row)
         return X.T
 
     def groups(self, batch: Batch) -> Indices:
@@ -116,12 +117,16 @@ class Plan:
 
     def sums(self, batch: Batch) -> Sums:
         """Summarise a batch in the second pass."""
-        X, groups, count = self.scaled(batch), self.groups(batch), len(self.classes) + 1
-        parts = {g: X[groups == g] for g in range(count)} if self.classes else {0: X}
+        groups, count = self.groups(batch), len(self.classes) + 1
+        if self.classes:
+            order = np.argsort(groups.astype(np.min_scalar_type(count)), kind="stable")
+            batch, groups = batch.take(order), groups[order]
+        runs = [slice(*ends) for ends in pairwise(groups.searchsorted(np.arange(count + 1)))]
+        X = self.scaled(batch)
         return Sums(
-            {n: each.count(batch[n].values, groups, count) for n, each in self.rulers.items()},
+            {n: each.count(batch[n].values, runs) for n, each in self.rulers.items()},
             {n: each.count(batch[n].values, groups, count) for n, each in self.categories.items()},
-            {g: Spread.of(Rows(Dense(part), part[:, :0])) for g, part in parts.items()},
+            {g: Spread.of(Rows(Dense(X[run]), X[run, :0])) for g, run in enumerate(runs)},
             tuple(panel.summarise(batch, X) for panel in self.panels),
         )
 

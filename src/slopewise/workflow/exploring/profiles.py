@@ -1,7 +1,7 @@
 """Describing one column at a time: its distribution, overall and by class, and its outliers."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -67,17 +67,19 @@ class Ruler:
         unit = math.ldexp(1.0, min(exponent, 1023))
         return cls(float(ordered[len(ordered) // 2]), unit, _bars(ordered, span), edges)
 
-    def scaled(self, values: Vector) -> Vector:
-        """Return values as they are summed."""
-        return values / self.unit - self.centre / self.unit
+    def scale(self, values: Vector, out: Vector) -> None:
+        """Write values as they are summed."""
+        np.divide(values, self.unit, out=out)
+        out -= self.centre / self.unit
 
-    def count(self, values: Vector, groups: Indices, count: int) -> tuple[Ranks, Matrix]:
+    def count(self, values: Vector, groups: Sequence[slice]) -> tuple[Ranks, Matrix]:
         """Return the first pass's ranks, and each group's rows below, in and above the bars."""
-        bars = self.bars.searchsorted(values, "right")
-        bars[values == self.bars[-1]] -= 1
-        bars[np.isnan(values)] = -1
-        table = cross_count(bars, len(self.bars) + 1, groups, count)
-        return Ranks.of(_ordered(values), self.edges), table
+        # Searching sorted values for the marks is far quicker than the marks for each value.
+        parts = [_ordered(values[group]) for group in groups]
+        marks = np.append(self.bars[:-1], [np.nextafter(self.bars[-1], np.inf), np.nan])
+        table = np.diff([part.searchsorted(marks) for part in parts], prepend=0)
+        counts = sum(Ranks.of(part, self.edges).counts for part in parts)
+        return Ranks(np.asarray(counts), []), table
 
     def focus(self, ranks: Ranks) -> "Focus":
         """Return what the second pass must keep for exact quantiles and counts of outliers."""
@@ -104,12 +106,6 @@ class Focus(NamedTuple):
             tied = [np.flatnonzero(values == end)[:reach] for end in (low, high)]
             far = np.union1d(np.flatnonzero((values < low) | (values > high)), np.hstack(tied))
         return Ranks.of(ordered, self.edges, self.exact), Ends(values[far], positions[far])
-
-
-def cross_count(codes: Indices, size: int, groups: Indices, count: int) -> Matrix:
-    """Count each of `count` groups' rows with each of `size` codes. Code -1 is not counted."""
-    cells = np.bincount((codes + 1) * count + groups, minlength=(size + 1) * count)
-    return cells.reshape(size + 1, count)[1:].T
 
 
 def histogram(bars: Vector, table: Matrix) -> Histogram:
@@ -160,7 +156,9 @@ class Commonest:
 
     def count(self, values: Indices, groups: Indices, count: int) -> Matrix:
         """Return each group's rows with each of the labels."""
-        return cross_count(self.places[values], len(self.codes), groups, count)
+        size = len(self.codes) + 1
+        cells = np.bincount((self.places[values] + 1) * count + groups, minlength=size * count)
+        return cells.reshape(size, count)[1:].T
 
     def levels(self, column: Column, table: Matrix, labelled: int) -> tuple[Level, ...]:
         """Return the labels, given the counts of the rows without a class and of each class."""
@@ -184,7 +182,7 @@ def _bars(ordered: Vector, span: Span) -> Vector:
     low, high = span
     trim = len(ordered) // 100 + (len(ordered) >= 20)
     first, last = ordered[trim], ordered[-1 - trim]
-    is_whole = (ordered % 1 == 0).all() and max(-low, high) < 2**51
+    is_whole = (ordered == np.floor(ordered)).all() and max(-low, high) < 2**51
     is_short = is_whole and high - low < BINS
     bins = BINS if is_short or len(ordered) >= FEW_ROWS else BINS // 2
     if first < last and not is_short:
