@@ -4,6 +4,7 @@ import contextlib
 import json
 import pickle
 import random
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -188,3 +189,12 @@ def test_a_profile_counts_its_bins_and_knows_the_median_size(shift):
     counts, _ = np.histogram(x, [-np.inf, *profile.spread.cuts, np.inf])
     assert profile.counts == tuple(counts)
     assert profile.spread.typical == np.median(np.abs(x[x != 0]))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_name_that_is_not_utf8_does_not_stop_a_save(tmp_path):
+    houses().to_csv(path := tmp_path / "caf\udce9.csv", index=False)
+    model = sw.fit(path, "price", features=FEATURES, folds=0)
+    model.save(tmp_path / "model.json")
+    assert "caf?.csv" in model.to_dict()["command"]
+    assert sw.load(tmp_path / "model.json").to_dict() == model.to_dict()

@@ -1,7 +1,8 @@
 """The records that results are made of, and their form in strict JSON."""
 
+import json
 import math
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -15,14 +16,18 @@ def _builtin(value: Any) -> Any:
     return value.tolist()
 
 
-# Both write NaN and infinity as null.
-ENCODER = msgspec.json.Encoder(enc_hook=_builtin)
-SORTING_ENCODER = msgspec.json.Encoder(enc_hook=_builtin, order="sorted")
+def encoded(value: Any, order: Literal["sorted"] | None = None) -> bytes:
+    """Return a value as compact JSON, with null for NaN and infinity."""
+    try:
+        return msgspec.json.encode(value, enc_hook=_builtin, order=order)
+    except UnicodeEncodeError:  # a file's name or an argument that was not UTF-8
+        text = json.dumps(msgspec.to_builtins(value, enc_hook=_builtin), ensure_ascii=False)
+        return encoded(json.loads(text.encode(errors="replace")), order)
 
 
 def plain(value: Any) -> Any:
     """Return a value as dictionaries, lists and scalars, with None for NaN and infinity."""
-    return msgspec.json.decode(ENCODER.encode(value))
+    return msgspec.json.decode(encoded(value))
 
 
 def finite(number: Any) -> float | None:

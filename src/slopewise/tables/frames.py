@@ -227,11 +227,17 @@ def make_frame(kind: str, columns: Mapping[str, Any]) -> Any:
     >>> make_frame("polars", {"term": ["size"], "p_value": [float("nan")]}).rows()
     [('size', None)]
     """
-    frame = pl.DataFrame({name: _result_series(cells) for name, cells in columns.items()})
     if kind == "pandas":
         import pandas as pd  # type: ignore[import-untyped]
 
-        return pd.DataFrame({column.name: column.to_numpy(writable=True) for column in frame})
+        def own(cells: Any) -> Any:
+            if isinstance(cells, Column) and any(isinstance(each, str) for each in cells.labels):
+                # Each label is converted once, and not in every row. The last is for a gap.
+                return pd.Series([*map(spell, cells.labels), None]).array.take(cells.values)
+            return _result_series(cells).to_numpy(writable=True)
+
+        return pd.DataFrame({name: own(cells) for name, cells in columns.items()})
+    frame = pl.DataFrame({name: _result_series(cells) for name, cells in columns.items()})
     return frame.to_arrow() if kind == "arrow" else frame
 
 

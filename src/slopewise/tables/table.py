@@ -1,6 +1,7 @@
 """A table that has been read, whose columns are typed when they are asked for."""
 
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -57,23 +58,33 @@ class Table:
         self._settler = Settler(cells, reading, learnt)
         self._typed: dict[str, Column] = {}
 
+    def match(self, name: str) -> str | None:
+        """Return the one column that has a name, in any case or spacing, if there is one."""
+        if name in self._positions:
+            return name
+        matches = self._folded.get(_fold(name), [])
+        return matches[0] if len(matches) == 1 else None
+
+    @cached_property
+    def _folded(self) -> dict[str, list[str]]:
+        folded: dict[str, list[str]] = {}
+        for name in self.names:
+            folded.setdefault(_fold(name), []).append(name)
+        return folded
+
     def find(self, name: str, option: str) -> str:
         """Return the column that `option` names, allowing for another case or spacing."""
         name = str(name)
-        if name in self._positions:
-            return name
+        if (found := self.match(name)) is not None:
+            return found
         wanted = _fold(name)
-        matches = [each for each in self.names if _fold(each) == wanted]
-        if len(matches) == 1:
-            return matches[0]
-        if matches:
+        if matches := self._folded.get(wanted):
             raise InputError(
                 f"{option} '{shown(name)}' could be any of {listed(matches)}. Spell it exactly."
             )
         from difflib import get_close_matches
 
-        folded = {_fold(each): each for each in self.names}
-        close = [folded[each] for each in get_close_matches(wanted, folded, n=3)]
+        close = [self._folded[each][-1] for each in get_close_matches(wanted, self._folded, n=3)]
         guess = f" Did you mean {' or '.join(listed([each]) for each in close)}?" if close else ""
         hint = " If those should be several, pass --separator." * (len(self.names) == 1)
         raise InputError(

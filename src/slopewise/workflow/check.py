@@ -25,7 +25,7 @@ from slopewise.tables.table import Table
 from slopewise.workflow.assess import Scored, assess_test, score_batch
 from slopewise.workflow.flags import Key, Surprise, surprises
 from slopewise.workflow.options import Options
-from slopewise.workflow.scorer import Scorer, find
+from slopewise.workflow.scorer import Scorer
 from slopewise.workflow.sieve import Listed, Sieve
 from slopewise.workflow.survey import GOLDEN, Span
 
@@ -91,9 +91,9 @@ def check(scorer: Scorer, result: Result, options: Options, table: Table) -> Che
     if not table.rows:
         raise InputError("The table has a header but no rows. Check that the file is complete.")
     target, profiles = scorer.target, _profiles(scorer)
-    if name := find(table, target.name):
+    if name := table.match(target.name):
         columns[Role.TARGET] = table.column_as(name, target.kind, target.labels)
-        if options.weights and (name := find(table, options.weights)):
+        if options.weights and (name := table.match(options.weights)):
             columns[Role.WEIGHT] = table.column_as(name, "number")
 
     def summarise(batch: Batch) -> _Summary:
@@ -189,7 +189,7 @@ def _arrival(
         unseen=odd(Surprise.UNSEEN),
         far=odd(Surprise.FAR),
         no_log=odd(Surprise.NO_LOG),
-        is_time=profile.kind == "date" or bool(options.time and find(table, options.time) == name),
+        is_time=profile.kind == "date" or bool(options.time and table.match(options.time) == name),
     )
 
 

@@ -51,7 +51,7 @@ class Exploration:
         from slopewise.report.exploring.html import exploration_html
 
         with replacing(path, self._paths) as temporary:
-            temporary.write_text(exploration_html(self.result), encoding="utf-8")
+            temporary.write_text(exploration_html(self.result), "utf-8", errors="replace")
 
 
 def explore(data: Any, target: str | None = None, **options: Any) -> Exploration:

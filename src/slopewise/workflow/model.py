@@ -259,7 +259,7 @@ class Model:
         from slopewise.report.fit_page import report_html
 
         with replacing(Path(path), self._inputs) as temporary:
-            temporary.write_bytes(report_html(self.result, self.pictures).encode())
+            temporary.write_bytes(report_html(self.result, self.pictures).encode(errors="replace"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, whole or not at all, and never over a table that it read.

@@ -16,7 +16,7 @@ from slopewise.tables.table import Table
 from slopewise.tables.wording import shown
 from slopewise.workflow.flags import Key, flag_column, surprises
 from slopewise.workflow.predict_options import PredictOptions
-from slopewise.workflow.scorer import Scorer, find
+from slopewise.workflow.scorer import Scorer
 from slopewise.workflow.sieve import Listed
 
 Columns = dict[str, Vector | Column]
@@ -73,7 +73,7 @@ class Prediction:
     def keep(self) -> list[str]:
         """The columns to carry through. An entry that names none may list several with commas."""
         lists = (
-            [name] if find(self.table, name) else name.split(",") for name in self.options.keep
+            [name] if self.table.match(name) else name.split(",") for name in self.options.keep
         )
         return [name for names in lists for name in names]
 

@@ -14,7 +14,7 @@ import msgspec
 from slopewise import __version__
 from slopewise.errors import InputError
 from slopewise.results.pictures import Pictures
-from slopewise.results.plain import ENCODER, SORTING_ENCODER, Record
+from slopewise.results.plain import Record, encoded
 from slopewise.results.result import Result
 from slopewise.tables.wording import printable, reason, shown
 from slopewise.workflow.options import Options
@@ -119,7 +119,7 @@ def from_json(content: bytes, source: str) -> Saved:
 
 def _checksum(body: Any) -> str:
     """Return the CRC-32 of some data, which stays as it is when a tool only rewrites the JSON."""
-    return f"{zlib.crc32(_POINT_ZERO.sub(b'', SORTING_ENCODER.encode(body))):08x}"
+    return f"{zlib.crc32(_POINT_ZERO.sub(b'', encoded(body, 'sorted'))):08x}"
 
 
 def _laid_out(value: Any, newline: bytes) -> Iterator[bytes]:
@@ -127,13 +127,13 @@ def _laid_out(value: Any, newline: bytes) -> Iterator[bytes]:
     inner = newline + b" "
     if members := _members(value):
         for k, (key, each) in enumerate(members.items()):
-            yield (b"," if k else b"{") + inner + ENCODER.encode(key) + b": "
+            yield (b"," if k else b"{") + inner + encoded(key) + b": "
             yield from _laid_out(each, inner)
         yield newline + b"}"
     elif isinstance(value, tuple) and value and not isinstance(value[0], str | Number):
-        yield from (b"[" + inner, (b"," + inner).join(map(ENCODER.encode, value)), newline + b"]")
+        yield from (b"[" + inner, (b"," + inner).join(map(encoded, value)), newline + b"]")
     else:
-        yield ENCODER.encode(value)
+        yield encoded(value)
 
 
 def _members(value: Any) -> dict[str, Any]:

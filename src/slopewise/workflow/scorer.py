@@ -78,7 +78,7 @@ class Scorer:
 
     def inputs(self, table: Table) -> dict[Hashable, Column]:
         """Return the columns that the model reads, by its names for them and as it learnt them."""
-        found = {each.name: find(table, each.name) for each in self.columns}
+        found = {each.name: table.match(each.name) for each in self.columns}
         if absent := [name for name, own in found.items() if own is None]:
             hint = " If those should be several, pass --separator." * (len(table.names) == 1)
             raise InputError(
@@ -90,11 +90,3 @@ class Scorer:
             each.name: table.column_as(str(found[each.name]), each.kind, each.labels)
             for each in self.columns
         }
-
-
-def find(table: Table, name: str) -> str | None:
-    """Return the table's own spelling of a column's name, if it has that column."""
-    try:
-        return table.find(name, "The model's column")
-    except InputError:
-        return None
