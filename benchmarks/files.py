@@ -1,10 +1,11 @@
 """Tables as CSV files: real ones, and seeded ones of any length."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
-from benchmarks.data import correlated, shrunk
+from benchmarks.data import correlated, level_codes, rare_events, shrunk
 
 
 @dataclass(frozen=True)
@@ -36,17 +37,20 @@ class Real:
 class Seeded:
     """Correlated numbers, three categories and a "target", written in one of several styles.
 
-    "european" has title lines, semicolons, decimal commas and "n/a". "formatted" has currency
-    signs, thousands separators, percentages and dates with the day first.
+    The target is a number, or one of some `classes`, of which the second may be `rare`. The largest
+    category has `levels`. "european" has title lines, semicolons, decimal commas and "n/a".
+    "formatted" has currency signs, thousands separators, percentages and dates with the day first.
     """
 
     rows: int
     numbers: int = 8
-    classes: bool = False
+    classes: int = 0
+    rare: bool = False
+    levels: int = 25
     style: str = "clean"
 
     def make(self, folder, scale):
-        table, path = self._table(shrunk(self.rows, scale)), folder / "table.csv"
+        table, path = self._table(scale), folder / "table.csv"
         with path.open("wb") as file:
             if self.style == "european":
                 file.write(b"Quarterly figures\nAll regions\n")
@@ -56,22 +60,26 @@ class Seeded:
                 (_formatted(table) if self.style == "formatted" else table).write_csv(file)
         return path
 
-    def _table(self, rows):
+    def _table(self, scale):
         import polars as pl
 
-        rng = np.random.default_rng(0)
-        X = correlated(rng, rows, self.numbers).round(4)
-        columns = {f"x{j}": X[:, j] for j in range(self.numbers)}
-        y = X @ rng.standard_normal(self.numbers) / np.sqrt(self.numbers)
-        for name, levels in (("region", 4), ("channel", 8), ("store", 25)):
-            codes = rng.integers(0, levels, rows)
-            columns[name] = pl.Series([f"{name} {chr(65 + k)}" for k in range(levels)]).gather(
-                codes
-            )
-            y += rng.normal(0, 0.4, levels)[codes]
-        y += rng.logistic(size=rows)
-        target = pl.Series(["no", "yes"]).gather(1 * (y > 0)) if self.classes else y.round(4)
-        return pl.DataFrame({**columns, "target": target})
+        rng, rows = np.random.default_rng(0), shrunk(self.rows, scale)
+        numbers, outcomes = shrunk(self.numbers, scale, least=20), max(self.classes - 1, 1)
+        X = correlated(rng, rows, numbers).round(4)
+        columns = {f"x{j}": X[:, j] for j in range(numbers)}
+        signal = X @ rng.standard_normal((numbers, outcomes)) / np.sqrt(numbers)
+        sizes = {"region": 4, "channel": 8, "store": shrunk(self.levels, scale, least=25)}
+        for name, levels in sizes.items():
+            codes = level_codes(rng, rows, levels)
+            columns[name] = pl.Series([f"{name}_{k}" for k in range(levels)]).gather(codes)
+            signal += rng.normal(0, 0.4, (levels, outcomes))[codes]
+        # A difference of Gumbel variables is logistic, so the classes follow a logistic model.
+        Y = signal + rng.gumbel(size=signal.shape) - rng.gumbel(size=(rows, 1))
+        if not self.classes:
+            return pl.DataFrame({**columns, "target": Y[:, 0].round(4)})
+        codes = rare_events(Y[:, 0]) if self.rare else (Y.argmax(1) + 1) * (Y.max(1) > 0)
+        names = pl.Series([f"class_{k}" for k in range(self.classes)])
+        return pl.DataFrame({**columns, "target": names.gather(codes)})
 
 
 def _formatted(table):
@@ -83,3 +91,18 @@ def _formatted(table):
         x1=pl.format("{}%", (pl.col("x1").abs() * 20).round(1)),
         x2=days.dt.strftime("%d/%m/%Y"),
     )
+
+
+def frame_of(path):
+    """Return a file's table as a pandas user holds it."""
+    import pandas as pd
+
+    return pd.read_csv(path)
+
+
+def first_rows(path, rows):
+    """Return a file that holds the first rows of another."""
+    head = path.with_name(f"first-{rows}.csv")
+    with path.open("rb") as file:
+        head.write_bytes(b"".join(islice(file, rows + 1)))
+    return head

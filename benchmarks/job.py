@@ -15,10 +15,14 @@ class Recipe(Protocol):
 
 
 class Trial(NamedTuple):
-    """`run` is timed. `read` is not: it turns what `run` returned into an answer to judge."""
+    """`run` is timed. `read` is not: it turns what `run` returned into an answer to judge.
+
+    A run that starts another program, to time only a part of it, has `grace` seconds for the rest.
+    """
 
     run: Callable[[], Any]
     read: Callable[[Any], Any] = lambda result: None
+    grace: float = 0.0
 
 
 class Timed(NamedTuple):
@@ -37,17 +41,39 @@ class Verdict(NamedTuple):
 
 
 class Case(NamedTuple):
-    """One input. Each contender turns the data into a trial, and imports what that needs."""
+    """One input. Each contender turns the data into a trial, and imports what that needs.
+
+    We come first, then the peer likeliest to be the fastest, as its time caps the others'.
+    With `limit`, the machine's limit on the data's X is measured too.
+    """
 
     label: str
     recipe: Recipe
     contenders: dict[str, Callable[[Any], Trial]]
     judge: Callable[[Any, Any], Verdict] = lambda data, answer: Verdict(note=answer or "")
+    limit: bool = False
+
+
+class Target(NamedTuple):
+    """The geometric mean and the least that a group's ratios to the fastest peer should reach."""
+
+    group: str
+    mean: float
+    least: float
+
+    def __str__(self):
+        return f"{self.mean:g}×, none under {self.least:g}×"
+
+
+LOGISTIC = Target("LogisticRegression", 5, 3)
+LINEAR = Target("LinearRegression", 2, 1.2)
+COMMAND = Target("`slopewise fit`", 5, 2.5)
+OTHER = Target("every other job", 2, 0.9)
 
 
 class Job(NamedTuple):
-    """Cases that share a target."""
+    """Cases that share a target, which is given in words if it is not a ratio."""
 
     title: str
-    target: str
+    target: Target | str
     cases: list[Case]

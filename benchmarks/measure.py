@@ -15,18 +15,18 @@ from typing import Any, NamedTuple
 import joblib
 
 from benchmarks import stopwatch
-from benchmarks.job import US, Timed, Trial
+from benchmarks.job import Timed, Trial
 
 # These force an older BLAS kernel, or make every start compile its imports again.
 UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE")
 
-# A library's threads spin for a while after its last call.
-PAUSE = 0.3
+# Threads spin for a while after their last call.
+PAUSE = 0.1
 
-# A trial is repeated until it has run for this long. Ours also runs at least twice, as its first
-# run imports what it needs, unless that run is so long that the imports do not matter.
-REPEAT_FOR = 1.5
-LONG_RUN = 10
+# A trial is repeated for half a second. A first run imports and warms what it needs, so a slower
+# trial still gets a few runs, unless they take so long that this does not matter.
+REPEAT_FOR = 0.5
+FEW_RUNS, LONG_RUNS = 3, 1.5
 SECONDS_TO_PREPARE = 120
 
 
@@ -58,9 +58,11 @@ def measure(job, index, library, data_file, cap):
     latest, patience = Measure(failure="took too long to prepare"), SECONDS_TO_PREPARE
     try:
         while receiver.poll(patience):
-            if (message := receiver.recv()) is None:
+            latest, is_last = receiver.recv()
+            if is_last:
                 break
-            latest, patience = message, cap
+            # Until the first run ends, `seconds` is the trial's grace. Repeats need no cap.
+            patience = cap + latest.seconds if latest.capped else cap + SECONDS_TO_PREPARE
     except EOFError:
         latest = Measure(failure="crashed")
     finally:
@@ -78,21 +80,21 @@ def _work(job, index, library, data_file, sender):
     try:
         case = import_module("benchmarks.jobs.catalogue").JOBS[job].cases[index]
         trial = case.contenders[library](joblib.load(data_file))
-        sender.send(Measure(capped=True))
-        sender.send(_repeat(trial, 2 if library == US else 1, sender))
+        sender.send((Measure(trial.grace, capped=True), False))
+        last = _repeat(trial, sender)
     except Exception as error:
-        sender.send(Measure(failure=" ".join(f"{type(error).__name__}: {error}".split())[:160]))
-    sender.send(None)
+        last = Measure(failure=" ".join(f"{type(error).__name__}: {error}".split())[:160])
+    sender.send((last, True))
 
 
-def _again(runs, least, seconds):
-    return seconds < (LONG_RUN if runs < least else REPEAT_FOR)
+def _again(runs, seconds):
+    return seconds < (LONG_RUNS if runs < FEW_RUNS else REPEAT_FOR)
 
 
-def _repeat(trial, least, sender):
+def _repeat(trial, sender):
     before, times = stopwatch.peak_memory(resource.RUSAGE_SELF), []
     began, memory = time.perf_counter(), None
-    while not times or _again(len(times), least, time.perf_counter() - began):
+    while not times or _again(len(times), time.perf_counter() - began):
         start = time.perf_counter()
         result = trial.run()
         seconds = time.perf_counter() - start
@@ -103,7 +105,7 @@ def _repeat(trial, least, sender):
         times.append(seconds)
         if len(times) == 1:
             first = Measure(seconds, memory, trial.read(result))
-            sender.send(first)
+            sender.send((first, False))
         del result
     return first._replace(seconds=min(times))
 
@@ -116,11 +118,17 @@ def output_of(*command):
     return done.stdout
 
 
-def whole_process(*command):
-    """Return the trial that runs a command from start to exit."""
+def whole_process(*command, read=lambda printed: None):
+    """Return the trial that runs a command from start to exit, and reads what it printed."""
 
     def run():
-        seconds, memory = output_of(sys.executable, "-I", stopwatch.__file__, *command).split()
-        return Timed(float(seconds), int(memory))
+        timed = output_of(sys.executable, "-I", stopwatch.__file__, *command)
+        printed, seconds, memory = timed.rsplit(" ", 2)
+        return Timed(float(seconds), int(memory), printed)
 
-    return Trial(run)
+    return Trial(run, read)
+
+
+def script(name):
+    """Return the command that runs a script of `benchmarks.peers`."""
+    return sys.executable, "-m", f"benchmarks.peers.{name}"

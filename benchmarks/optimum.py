@@ -1,10 +1,11 @@
 """Distances from the optimum, by plain NumPy and SciPy that share no code with any contender.
 
-Each reference starts from the answer that it judges, and goes on until the optimality conditions
+Each reference starts from an answer that it judges, and goes on until the optimality conditions
 hold to rounding. The problems are convex, so the start changes only how long that takes. A
 distance is the largest error in a slope over the largest slope, for columns of equal spread.
 """
 
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -28,28 +29,26 @@ class Fit(NamedTuple):
 
 
 class _Design(NamedTuple):
+    """The columns less `mean`, with a Gram matrix if they are dense and tall."""
+
     X: np.ndarray
+    weights: np.ndarray
     mean: np.ndarray
     lengths: np.ndarray
     gram: np.ndarray | None
+    logistic_optima: dict[float, np.ndarray]
 
 
-_latest = [None, None]
-
-
-def _design(X):
-    """Return the columns, centred unless sparse, with a Gram matrix if they are dense and tall."""
-    if _latest[0] is not X:
-        if sparse.issparse(X):
-            lengths = np.sqrt(np.ravel(X.multiply(X).sum(axis=0)))
-            design = _Design(X, np.zeros(X.shape[1]), lengths, None)
-        else:
-            mean = X.mean(axis=0, dtype=np.float64)
-            Z = X - mean
-            gram = Z.T @ Z if len(Z) > len(mean) else None
-            design = _Design(Z, mean, np.sqrt(np.einsum("ij,ij->j", Z, Z)), gram)
-        _latest[:] = X, design
-    return _latest[1]
+@lru_cache(maxsize=1)
+def _design(data):
+    w = np.ones(len(data.y)) if data.weights is None else data.weights
+    if sparse.issparse(X := data.X):
+        return _Design(X, w, np.zeros(X.shape[1]), np.sqrt(w @ X.multiply(X)), None, {})
+    Z = np.array(X, np.float64)
+    Z -= (mean := w @ Z / w.sum())
+    rooted = Z if data.weights is None else Z * np.sqrt(w)[:, None]
+    gram = rooted.T @ rooted if len(Z) > len(mean) else None
+    return _Design(Z, w, mean, np.sqrt(np.einsum("ij,ij->j", rooted, rooted)), gram, {})
 
 
 def _distance(got, want, lengths):
@@ -58,25 +57,45 @@ def _distance(got, want, lengths):
 
 def judge_linear(data, fit):
     """Judge a fit by least squares, ridge, lasso or elastic net."""
-    Z, _, lengths, gram = _design(data.X)
-    y, got = data.y - data.y.mean(), np.ravel(fit.slopes).astype(np.float64)
-    if fit.l1:
-        want = _lasso(Z, gram, y, got.copy(), fit.l1, fit.l2)
+    design, got = _design(data), np.ravel(fit.slopes).astype(np.float64)
+    y = data.y - np.average(data.y, weights=design.weights)
+    want = _lasso(design, y, got.copy(), fit.l1, fit.l2) if fit.l1 else _ridge(design, y, fit.l2)
+    return Verdict(_distance(got, want, design.lengths), fit.note)
+
+
+def _ridge(design, y, l2):
+    """Solve the normal equations, and correct the answer from its residuals."""
+    Z, w, _, lengths, gram, _ = design
+
+    def pull(slopes, y=0.0):
+        # Sparse columns are not centred, so the residuals are.
+        residuals = y - Z @ slopes
+        return (w * (residuals - w @ residuals / w.sum())) @ Z - l2 * slopes
+
+    if sparse.issparse(Z):
+        H = LinearOperator((len(lengths),) * 2, lambda v: -pull(v), dtype=float)
+        M = sparse.diags_array(1 / (lengths**2 + l2))
+
+        def solve(b):
+            return cg(H, b, rtol=1e-6, M=M)[0]
+
     elif gram is None:
-        want = Z.T @ linalg.solve(Z @ Z.T + fit.l2 * np.eye(len(y)), y, assume_a="pos")
+        return Z.T @ linalg.solve(Z @ Z.T + np.diag(l2 / w), y, assume_a="pos")
     else:
-        factor, want = linalg.cho_factor(gram + fit.l2 * np.eye(len(got))), np.zeros(len(got))
-        for _ in range(3):
-            want += linalg.cho_solve(factor, Z.T @ (y - Z @ want) - fit.l2 * want)
-    return Verdict(_distance(got, want, lengths), fit.note)
+        solve = partial(linalg.cho_solve, linalg.cho_factor(gram + l2 * np.eye(len(gram))))
+    slopes = np.zeros(len(lengths))
+    for _ in range(3):
+        slopes += solve(pull(slopes, y))
+    return slopes
 
 
-def _lasso(Z, gram, y, slopes, l1, l2):
+def _lasso(design, y, slopes, l1, l2):
     """Solve for a guess of the signs, and correct one sign at a time until they all agree."""
-    signs, zy = np.sign(slopes), Z.T @ y
+    Z, w, _, _, gram, _ = design
+    signs, zy = np.sign(slopes), (w * y) @ Z
     for _ in range(MOST_STEPS * 20):
         on = np.flatnonzero(signs)
-        inner = Z[:, on].T @ Z[:, on] if gram is None else gram[np.ix_(on, on)]
+        inner = Z[:, on].T * w @ Z[:, on] if gram is None else gram[np.ix_(on, on)]
         goal = np.linalg.solve(inner + l2 * np.eye(len(on)), zy[on] - l1 * signs[on])
         if (crossing := np.flatnonzero(goal * signs[on] < 0)).size:
             reach = slopes[on][crossing] / (slopes[on] - goal)[crossing]
@@ -85,7 +104,7 @@ def _lasso(Z, gram, y, slopes, l1, l2):
             slopes[first] = signs[first] = 0
             continue
         slopes[on] = goal
-        pull = (zy - (Z.T @ (Z @ slopes) if gram is None else gram @ slopes)) * (signs == 0)
+        pull = (zy - ((w * (Z @ slopes)) @ Z if gram is None else gram @ slopes)) * (signs == 0)
         strongest = np.abs(pull).argmax()
         if abs(pull[strongest]) <= l1 * (1 + 100 * SETTLED):
             return slopes
@@ -95,26 +114,32 @@ def _lasso(Z, gram, y, slopes, l1, l2):
 
 def judge_logistic(data, fit):
     """Judge a logistic fit, of two classes or many, by Newton's method."""
-    design = _design(data.X)
-    got = np.atleast_2d(fit.slopes).T.astype(np.float64)
-    B = np.vstack([fit.intercept + design.mean @ got, got])
-    Y = np.eye(data.labels.max() + 1)[data.labels][:, -B.shape[1] :]
+    design, got = _design(data), np.atleast_2d(fit.slopes).T.astype(np.float64)
+    if fit.l2 not in design.logistic_optima:
+        start = np.vstack([fit.intercept + design.mean @ got, got])
+        design.logistic_optima[fit.l2] = _newton(design, data.labels, start, fit.l2)
+    return Verdict(_distance(got, design.logistic_optima[fit.l2], design.lengths), fit.note)
+
+
+def _newton(design, labels, B, l2):
+    Y = np.eye(labels.max() + 1)[labels][:, -B.shape[1] :]
     for _ in range(MOST_STEPS):
-        step = _newton_step(design, Y, B, fit.l2)
+        step = _newton_step(design, Y, B, l2)
         # No row's log odds move by more than a few units, within which Newton's model holds.
         B -= step / max(1.0, np.abs(design.X @ step[1:] + step[0]).max() / 3)
         if _distance(B[1:] + step[1:], B[1:], design.lengths) < SETTLED:
-            return Verdict(_distance(got, B[1:], design.lengths), fit.note)
-    return Verdict(np.nan, fit.note)
+            return B[1:]
+    return B[1:] * np.nan
 
 
 def _newton_step(design, Y, B, l2):
-    X, _, lengths, gram = design
+    X, w, _, lengths, gram, _ = design
     binary, margins = B.shape[1] == 1, X @ B[1:] + B[0]
     P = special.expit(margins) if binary else special.softmax(margins, axis=1)
     typical = (P * (1 - P)).mean()
 
     def back(R, V):
+        R = R * w[:, None]
         return np.vstack([R.sum(axis=0), (R.T @ X).T + l2 * V[1:]]).ravel()
 
     def hessian_times(v):
@@ -141,7 +166,7 @@ def _newton_step(design, Y, B, l2):
 
 def judge_components(data, answer):
     """Judge principal components by the larger of their errors in variance and in direction."""
-    (axes, variances), (Z, _, _, gram) = answer, _design(data.X)
+    (axes, variances), (Z, _, _, _, gram, _) = answer, _design(data)
     squares, vectors = np.linalg.eigh(Z @ Z.T if gram is None else gram)
     squares, want = squares[::-1][: len(axes)], vectors.T[::-1][: len(axes)]
     if gram is None:
@@ -152,4 +177,4 @@ def judge_components(data, answer):
 
 def judge_scale(data, scale):
     """Judge standard deviations."""
-    return Verdict(float(np.abs(scale / data.X.std(axis=0) - 1).max()))
+    return Verdict(float(np.abs(scale * np.sqrt(len(data.y)) / _design(data).lengths - 1).max()))

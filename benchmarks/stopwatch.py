@@ -1,4 +1,4 @@
-"""Run a command, and print its seconds and its peak memory in bytes.
+"""Run a command, and after its output print its seconds and its peak memory in bytes.
 
 A process's peak counts that of the process which started it, so this one is kept small.
 """
@@ -16,6 +16,6 @@ def peak_memory(who):
 
 if __name__ == "__main__":
     start = time.perf_counter()
-    status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
-    print(time.perf_counter() - start, peak_memory(resource.RUSAGE_CHILDREN))
+    status = subprocess.call(sys.argv[1:])
+    print("", time.perf_counter() - start, peak_memory(resource.RUSAGE_CHILDREN))
     sys.exit(status)

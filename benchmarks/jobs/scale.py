@@ -9,7 +9,7 @@ from importlib import import_module
 import numpy as np
 
 from benchmarks.data import Shape, correlated, shrunk
-from benchmarks.job import US, Case, Job, Timed, Trial
+from benchmarks.job import OTHER, US, Case, Job, Timed, Trial
 from benchmarks.jobs.commands import SLOPEWISE
 from benchmarks.measure import whole_process
 from benchmarks.optimum import Fit, judge_linear, judge_logistic
@@ -136,12 +136,12 @@ JOBS = {
     ),
     "pass": Job(
         "the mean pass of a streamed linear fit, against reading the same files",
-        "0.67× polars.read_parquet",
+        OTHER,
         [Case("20M rows", Parquet(20_000_000), {US: our_pass, "polars": polars_pass})],
     ),
     "dask": Job(
         "the estimators on Dask arrays, on two worker processes, without a penalty",
-        "5× dask-ml, and nearer the optimum",
+        OTHER,
         [
             _cluster_case("LinearRegression", judge_linear, {}),
             _cluster_case("LogisticRegression", judge_logistic, {"C": np.inf}),

@@ -1,28 +1,22 @@
-"""`sw.fit` and the reading of files, within one process."""
+"""Tuning by `sw.fit`, and the reading of files, within one process."""
 
 from functools import partial
 from importlib import import_module
 
 import numpy as np
 
-from benchmarks.files import Real, Seeded
-from benchmarks.job import US, Case, Job, Trial
+from benchmarks.files import Seeded, frame_of
+from benchmarks.job import OTHER, US, Case, Job, Trial
+from benchmarks.jobs.commands import AMES, DEAR_AMES, our_score
 
 GRIDS = {"ridge": np.logspace(-2, 4, 25), "lasso": np.logspace(-3, 0, 25)}
 COUNTS = 10
 
 
-def _frame(path):
-    return import_module("pandas").read_csv(path)
-
-
 def our_search(path, kind):
-    fit, frame = import_module(US).fit, _frame(path)
-    options, metric = ({"pca": "auto"}, "log_loss") if kind == "pca" else ({"penalty": kind}, "r2")
-    return Trial(
-        lambda: fit(frame, target="target", **options),
-        lambda model: f"{metric} {model.to_dict()['validation']['metrics'][metric]['value']:.4f}",
-    )
+    fit, frame = import_module(US).fit, frame_of(path)
+    options = {"pca": "auto"} if kind == "pca" else {"penalty": kind}
+    return Trial(lambda: fit(frame, target="target", **options), our_score)
 
 
 def pipeline_search(path, kind):
@@ -34,7 +28,7 @@ def pipeline_search(path, kind):
 
     from benchmarks.peers.pipeline import encoder
 
-    X = _frame(path)
+    X = frame_of(path)
     y, encode = X.pop("target"), encoder(X, sparse_output=False)
     if kind == "pca":
         most = min(encode.fit_transform(X).shape) // 2
@@ -86,25 +80,24 @@ def _read_case(style, rows, **told):
     return Case(f"{style}, {rows:,} rows", Seeded(rows, style=style), contenders)
 
 
-AMES, DEAR_AMES = Real("openintro/ames", "price"), Real("openintro/ames", "price", above=200_000)
 EUROPEAN = {"separator": ";", "decimal_comma": True, "skip_lines": 2, "null_values": "n/a"}
 
 JOBS = {
     "nested": Job(
-        "sw.fit, tuned and validated, against the same nested search in a pipeline",
-        "10× scikit-learn",
+        "`sw.fit`, tuned and validated, against the same nested search in a pipeline",
+        OTHER,
         [
-            _search_case("ridge", "ames", AMES),
-            _search_case("lasso", "ames", AMES),
-            _search_case("pca", "ames", DEAR_AMES),
-            _search_case("ridge", "300k", Seeded(300_000, 20)),
-            _search_case("lasso", "300k", Seeded(300_000, 20)),
-            _search_case("pca", "300k", Seeded(300_000, 20, classes=True)),
+            _search_case("ridge", "Ames", AMES),
+            _search_case("lasso", "Ames", AMES),
+            _search_case("pca", "Ames", DEAR_AMES),
+            _search_case("ridge", "100k rows", Seeded(100_000, 20)),
+            _search_case("lasso", "100k rows", Seeded(100_000, 20)),
+            _search_case("pca", "100k rows", Seeded(100_000, 20, classes=2)),
         ],
     ),
     "read": Job(
         "reading and typing a CSV file; Polars is told the layout, and leaves formats as text",
-        "0.77× polars.read_csv on a clean file, 0.33× on a messy one; time in step with the rows",
+        OTHER,
         [
             _read_case("clean", 100_000),
             _read_case("clean", 1_000_000),

@@ -11,11 +11,15 @@ from benchmarks.job import Timed, Trial
 from benchmarks.measure import output_of
 from benchmarks.optimum import Fit
 
+# R starts, loads glmnet and reads the data before its clock starts.
+SECONDS_TO_START = 2
+
 
 @cache
-def is_installed():
-    check = ["Rscript", "-e", 'quit(status = !nzchar(system.file(package = "glmnet")))']
-    return bool(shutil.which("Rscript")) and subprocess.call(check) == 0
+def version():
+    """Return glmnet's version, or nothing if it is not installed."""
+    ask = ["Rscript", "-e", 'cat(format(packageVersion("glmnet")))']
+    return shutil.which("Rscript") and subprocess.run(ask, capture_output=True, text=True).stdout
 
 
 def _trial(data, y, lambdas, family, mix, penalty):
@@ -31,7 +35,7 @@ def _trial(data, y, lambdas, family, mix, penalty):
         seconds, chosen, intercept, *slopes = map(float, printed.split())
         return Timed(seconds, None, Fit(np.array(slopes), intercept, *penalty(chosen)))
 
-    return Trial(run, lambda fit: fit)
+    return Trial(run, lambda fit: fit, SECONDS_TO_START)
 
 
 def ridge(data, alphas):
@@ -39,14 +43,14 @@ def ridge(data, alphas):
     unit = data.y.std() / len(data.y)
 
     def penalty(chosen):
-        return 0.0, chosen / unit, f"alpha {chosen / unit:.3g}"
+        return 0.0, chosen / unit, f"at alpha {chosen / unit:.3g}"
 
     return _trial(data, data.y, alphas * unit, "gaussian", 0, penalty)
 
 
 def lasso(data):
     def penalty(chosen):
-        return chosen * len(data.y), 0.0, f"alpha {chosen:.3g}"
+        return chosen * len(data.y), 0.0, f"at alpha {chosen:.3g}"
 
     return _trial(data, data.y, [], "gaussian", 1, penalty)
 
@@ -55,6 +59,6 @@ def logistic(data, Cs):
     rows = len(data.y)
 
     def penalty(chosen):
-        return 0.0, chosen * rows, f"C {1 / (chosen * rows):.3g}"
+        return 0.0, chosen * rows, f"at C {1 / (chosen * rows):.3g}"
 
     return _trial(data, data.labels, 1 / (Cs * rows), "binomial", 0, penalty)
