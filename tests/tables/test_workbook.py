@@ -3,6 +3,7 @@
 import datetime as dt
 import gzip
 import io
+import json
 
 import numpy as np
 import pytest
@@ -102,3 +103,22 @@ def test_a_sheets_row_of_units_is_skipped(read):
     table = read(workbook(s={"A1": ["town", None, "Ulm", "Bonn"], "B1": ["area", "km²", 1.5, 2]}))
     assert (table.column("area").values.tolist(), table.locate(0)) == ([1.5, 2], "row 3")
     assert "row of units" in table.notes[0]
+
+
+def test_a_cover_sheet_is_passed_over(read):
+    table = read(workbook(Cover={"A1": ["Sales", "2026"]}, Data={"A1": ["a", 1], "B1": ["b", 2]}))
+    assert table.names == ("a", "b")
+    assert "Sheet 'Data' was read" in table.notes[0]
+
+
+def test_the_nan_that_python_writes_in_json_is_a_gap(read):
+    records = [{"x": np.nan, "note": 'a": NaN, b'}, {"x": 1.5, "note": "c"}]
+    for content in [json.dumps(records), "\n".join(map(json.dumps, records))]:
+        table = read(content)
+        assert_equal(table.column("x").values, [np.nan, 1.5])
+        assert table.cell("note", 0) == 'a": NaN, b'
+
+
+def test_json_lines_below_a_comment_are_not_taken_for_csv(read):
+    with pytest.raises(InputError, match="as JSON Lines"):
+        read('# exported today\n{"a":1,"b":2}\n{"a":3,"b":4}\n')

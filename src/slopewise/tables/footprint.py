@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from slopewise.tables.content import Input, unreadable
+from slopewise.tables.content import Input, unreadable, without_panic_text
 from slopewise.tables.forms import form_of, scan
 
 # Bytes at the peak of a fit, as measured, with a sixth more for Python and its libraries. A cell
@@ -26,7 +26,7 @@ def footprint(given: Input) -> float:
     """Return roughly the bytes that a fit to all of a file would take."""
     form = form_of(given.start())
     if form in ("Parquet", "Arrow") and given.is_plain:
-        with unreadable(given.source, form):
+        with unreadable(given.source, form), without_panic_text():
             query = scan(given.path, form)
             rows: int = query.select(pl.len()).collect().item()
             stored = rows * row_bytes(query, rows)

@@ -19,15 +19,16 @@ _SIGNATURES = {
     "Parquet": rb"PAR1[\x00-\x08\x0e-\x1f]",
     "Arrow": rb"ARROW1\0",
     "an Arrow stream": rb"\xff\xff\xff\xff",
-    "JSON Lines": rb'(?:\xef\xbb\xbf)?\s*\{\s*"',
+    "JSON Lines": rb'(?:\xef\xbb\xbf)?(?:(?:#|//|```).*\n)*\s*\{\s*"',
     "JSON": rb"(?:\xef\xbb\xbf)?\s*\[\s*\{",
 }
+_NAN = re.compile(rb'(?<!\\)": ?NaN(?=\s*[,}])')  # not JSON, but how Python writes a gap
 _READERS: dict[str, Callable[[bytes], pl.DataFrame]] = {
     "Parquet": pl.read_parquet,
     "Arrow": pl.read_ipc,
     "an Arrow stream": pl.read_ipc_stream,
-    "JSON Lines": lambda data: pl.read_ndjson(data, infer_schema_length=None),
-    "JSON": lambda data: pl.read_json(data, infer_schema_length=None),
+    "JSON Lines": lambda data: pl.read_ndjson(_without_nan(data), infer_schema_length=None),
+    "JSON": lambda data: pl.read_json(_without_nan(data), infer_schema_length=None),
 }
 
 
@@ -60,3 +61,7 @@ def read_whole(given: Input, reading: Reading) -> Cells:
     with unreadable(source, form), without_panic_text():
         frame = _READERS[form](data[:])
     return FrameCells(frame, name_columns(frame.columns, source, reading))
+
+
+def _without_nan(json: bytes) -> bytes:
+    return _NAN.sub(b'":null', json) if b"NaN" in json else json

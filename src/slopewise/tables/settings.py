@@ -40,7 +40,7 @@ class Reading:
     Parameters
     ----------
     sheet
-        The workbook sheet to read, by name or by number from 1. Default: the first with cells.
+        The workbook sheet to read, by name or by number from 1. Default: the first with a table.
     encoding
         The text encoding, such as cp1252. Default: detected.
     separator

@@ -91,10 +91,17 @@ def _choose_sheet(
                 f"Its sheets are {listed(names)}."
             )
         names = matches[:1]
+    cover = None
     for name in names:
         sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
         if sheet.width and (reading.sheet is not None or sheet.visible == "visible"):
-            return name, pl.DataFrame(sheet)
+            cells = pl.DataFrame(sheet)
+            # A title or a few notes do not have two rows of several cells.
+            if cells.select(pl.sum_horizontal(pl.all().is_not_null()) > 1).sum().item() > 1:
+                return name, cells
+            cover = cover or (name, cells)
+    if cover:
+        return cover
     raise InputError(
         f"There is nothing on sheet {listed(names)} of {source}. Pass --sheet with one that "
         "holds a table."
