@@ -1,5 +1,7 @@
 """Every kind of block gives what plain NumPy gives for the array that it stands for."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
+from slopewise.blocks import stacked
 from slopewise.blocks.categorical import Categorical
 from slopewise.blocks.dense import Dense, choose_shift
 from slopewise.blocks.joined import Joined, Ones, with_intercept
@@ -57,6 +60,7 @@ def mapped(rng, rows, columns):
 
 
 def assert_same(got, want):
+    got = np.asarray(got)
     assert (got.shape, got.dtype) == (want.shape, np.float64)
     assert_allclose(got, want, rtol=0, atol=1e-12 * np.abs(want).max(initial=1.0))
 
@@ -89,6 +93,26 @@ SHAPES = given(
 def test_products_are_those_of_the_array(kind, seed, rows, columns):
     rng = np.random.default_rng(seed)
     assert_stands_for(*kind(rng, rows, columns), rng)
+
+
+@pytest.mark.parametrize("kind", [categorical, joined, mapped])
+@SHAPES
+def test_a_bordered_gram_matrix_is_that_of_the_array(kind, seed, rows, columns):
+    rng = np.random.default_rng(seed)
+    with patch("slopewise.blocks.categorical.MANY_LEVELS", 1):
+        assert_stands_for(*kind(rng, rows, columns), rng)
+
+
+@pytest.mark.parametrize("kind", [dense, joined])
+@SHAPES
+def test_stacked_products_are_those_taken_in_turn(kind, seed, rows, columns):
+    rng = np.random.default_rng(seed)
+    block, X = kind(rng, rows, columns)
+    weights = rng.random((12, rows))
+    stack = stacked.grams(block, 12, lambda which, part: weights[which, part])
+    assert_same(stack, (weights[:, None] * X.T) @ X)
+    forms = np.hstack([each for _, each in stacked.quadratics(block, stack)])
+    assert_same(forms, ((X @ stack) * X).sum(axis=2))
 
 
 @KINDS

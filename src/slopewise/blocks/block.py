@@ -4,6 +4,8 @@ from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
+from slopewise.blocks.bordered import Gram
+
 Vector: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = NDArray[Any]
 Indices: TypeAlias = NDArray[Any]
@@ -32,7 +34,7 @@ class Block(Protocol):
     def transposed_times(self, R: Matrix) -> Matrix:
         """Return Xᵀ R."""
 
-    def gram(self, weights: Vector | None = None) -> Matrix:
+    def gram(self, weights: Vector | None = None) -> Gram:
         """Return Xᵀ W X, for weights that are not negative."""
 
     def squares(self, weights: Vector | None = None) -> Vector:

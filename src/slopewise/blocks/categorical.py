@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from slopewise.blocks.block import Indices, Matrix, Vector
+from slopewise.blocks.bordered import MANY_LEVELS, Bordered, Gram
 from slopewise.blocks.sparse import Sparse
 
 
@@ -11,7 +12,8 @@ class Categorical(Sparse):
     """Rows with exactly one entry in each of several consecutive groups of columns.
 
     Group g has `sizes[g]` columns, and row i has its entry in column `codes[g, i]` of them. The
-    entry is 1, or `values[g, i]`, which is how a number interacts with a category.
+    entry is 1, or `values[g, i]`, which is how a number interacts with a category. A first group
+    of very many columns makes the Gram matrix `Bordered`.
     """
 
     def __init__(self, codes: Indices, sizes: Indices, values: Matrix | None = None) -> None:
@@ -27,20 +29,26 @@ class Categorical(Sparse):
         values = None if self._values is None else self._values[:, rows]
         return Categorical(self._codes[:, rows], self._sizes, values)
 
-    def gram(self, weights: Vector | None = None) -> Matrix:
+    def gram(self, weights: Vector | None = None) -> Gram:
+        width, first = self.shape[1], int(self._sizes[0])
+        levels = first if first >= max(MANY_LEVELS, width / 2) else 0
         # Each group is tabulated against itself and all earlier groups in one count.
-        width = self.shape[1]
-        gram = np.zeros((width, width))
-        for g, (start, size) in enumerate(zip(self._starts, self._sizes, strict=True)):
+        rows = np.zeros((width - levels, width))
+        for g in range(bool(levels), len(self._sizes)):
+            start, size = self._starts[g], self._sizes[g]
             end = start + size
             cells = self._codes[g].astype(np.intp) * end + self._columns[: g + 1]
             amounts = self._products(g, weights)
             if amounts is not None:
                 amounts = np.broadcast_to(amounts, cells.shape).ravel()
             table = np.bincount(cells.ravel(), amounts, size * end).reshape(size, end)
-            gram[start:end, :end] = table
-            gram[:start, start:end] = table[:, :start].T
-        return gram
+            rows[start - levels : end - levels, :end] = table
+            rows[: start - levels, start:end] = table[:, levels:start].T
+        if not levels:
+            return rows
+        amounts = self._products(0, weights)
+        own = np.bincount(self._codes[0], None if amounts is None else amounts.ravel(), width)
+        return Bordered.of(own.astype(np.float64), np.arange(levels, width), rows.T)
 
     def quadratic(self, A: Matrix) -> Vector:
         result = np.zeros(self.shape[0])

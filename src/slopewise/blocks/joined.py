@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.blocks.block import Block, Indices, Matrix, Vector, weighted
+from slopewise.blocks.bordered import Bordered, Gram
 from slopewise.blocks.dense import Dense
 
 
@@ -41,14 +42,18 @@ class Joined:
     def transposed_times(self, R: Matrix) -> Matrix:
         return np.concatenate([self.left.transposed_times(R), self.right.transposed_times(R)])
 
-    def gram(self, weights: Vector | None = None) -> Matrix:
-        cut, width = self.left.shape[1], self.shape[1]
-        gram = np.empty((width, width))
-        gram[:cut, :cut] = self.left.gram(weights)
-        gram[cut:, cut:] = self.right.gram(weights)
-        gram[cut:, :cut] = self.right.transposed_times(weighted(self.left.dense(), weights))
-        gram[:cut, cut:] = gram[cut:, :cut].T
-        return gram
+    def gram(self, weights: Vector | None = None) -> Gram:
+        cut, right = self.left.shape[1], self.right.gram(weights)
+        across = self.right.transposed_times(weighted(self.left.dense(), weights))
+        coupled = right.coupled if isinstance(right, Bordered) else slice(None)
+        right_columns = right.columns() if isinstance(right, Bordered) else right
+        columns = np.empty((self.shape[1], cut + right_columns.shape[1]))
+        columns[:cut, :cut], columns[:cut, cut:] = self.left.gram(weights), across[coupled].T
+        columns[cut:, :cut], columns[cut:, cut:] = across, right_columns
+        if not isinstance(right, Bordered):
+            return columns
+        own = np.concatenate([np.zeros(cut), right.own])
+        return Bordered.of(own, np.concatenate([np.arange(cut), cut + right.coupled]), columns)
 
     def squares(self, weights: Vector | None = None) -> Vector:
         return np.concatenate([self.left.squares(weights), self.right.squares(weights)], axis=-1)

@@ -1,12 +1,14 @@
 """Columns that are linear combinations of another block's columns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from slopewise.blocks.block import Block, Indices, Matrix, Vector
+from slopewise.blocks.bordered import Bordered, Gram
 
 # Up to this many entries a dense product beats the fixed cost of a sparse one.
 SMALL_MAP = 10_000
@@ -23,6 +25,7 @@ class Mapping:
         if not isinstance(matrix, np.ndarray) and np.prod(matrix.shape) <= SMALL_MAP:
             matrix = matrix.toarray()
         self.matrix, self._transposed = matrix, matrix.T
+        self._borders: dict[bytes, tuple[Indices, Matrix]] = {}
 
     @classmethod
     def choosing(cls, columns: Indices, width: int, scale: Vector | float = 1.0) -> "Mapping":
@@ -47,9 +50,26 @@ class Mapping:
         """Return T A Tᵀ for a symmetric A, such as a covariance."""
         return self.spread(self.spread(A).T)
 
-    def gather_both(self, A: Matrix) -> Matrix:
-        """Return Tᵀ A T for a symmetric A, such as a Gram matrix."""
-        return self.gather(self.gather(A).T)
+    def gather_both(self, A: Gram) -> Gram:
+        """Return Tᵀ A T for a symmetric A, which stays bordered while levels are not mixed."""
+        if isinstance(A, Bordered):
+            coupled, columns = self._border(A)
+            if len(coupled) < self.matrix.shape[1]:
+                return Bordered.of(self._squared @ A.own, coupled, self.gather(A @ columns))
+        return self.gather(self.gather(np.asarray(A)).T)
+
+    def _border(self, A: Bordered) -> tuple[Indices, Matrix]:
+        """Return which new columns are not made of levels of their own, and those columns of T."""
+        if (key := A.coupled.tobytes()) not in self._borders:
+            used = csr_array(self.matrix) != 0
+            shared = ~A.is_level | (used.sum(axis=1) > 1)
+            coupled = np.flatnonzero(used.T @ shared)
+            self._borders[key] = coupled, csr_array(self.matrix)[:, coupled].toarray()
+        return self._borders[key]
+
+    @cached_property
+    def _squared(self) -> Any:
+        return self._transposed**2
 
 
 @dataclass(frozen=True)
@@ -79,7 +99,7 @@ class Mapped:
     def transposed_times(self, R: Matrix) -> Matrix:
         return self.mapping.gather(self.base.transposed_times(R))
 
-    def gram(self, weights: Vector | None = None) -> Matrix:
+    def gram(self, weights: Vector | None = None) -> Gram:
         return self.mapping.gather_both(self.base.gram(weights))
 
     def squares(self, weights: Vector | None = None) -> Vector:

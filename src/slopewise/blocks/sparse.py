@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from slopewise.blocks.block import Indices, Matrix, Vector
+from slopewise.blocks.bordered import Gram
 from slopewise.blocks.dense import SHIFT_SAMPLE, choose_shift
 
 # The most numbers that a row-by-row product may hold at once.
@@ -38,7 +39,7 @@ class Sparse:
     def transposed_times(self, R: Matrix) -> Matrix:
         return np.asarray(self.matrix.T @ R)
 
-    def gram(self, weights: Vector | None = None) -> Matrix:
+    def gram(self, weights: Vector | None = None) -> Gram:
         X = self.matrix
         return np.asarray((X.T @ (X if weights is None else X * weights[:, None])).toarray())
 

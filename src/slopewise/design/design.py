@@ -1,7 +1,7 @@
 """A layout with what was learnt from training rows, which turns slots into terms."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +15,29 @@ from slopewise.tables.batch import Batch
 
 
 class _Entries(NamedTuple):
-    """The entries of a sparse matrix, from slots to terms."""
+    """The entries of a sparse matrix, from slots to `width` terms.
+
+    A slot that no training row has is not `is_met`, and takes the row of its stand-in.
+    """
 
     slots: Indices
     terms: Indices
     values: Vector
+    width: int
+    stand_ins: Indices
+    is_met: Vector
 
-
-_IDENTITY = _Entries(np.zeros(1, np.intp), np.zeros(1, np.intp), np.ones(1))
+    def times(self, other: "_Entries") -> "_Entries":
+        """Return the Kronecker product, which is the map of an interaction."""
+        height = len(other.stand_ins)
+        return _Entries(
+            np.add.outer(self.slots * height, other.slots).ravel(),
+            np.add.outer(self.terms * other.width, other.terms).ravel(),
+            np.outer(self.values, other.values).ravel(),
+            self.width * other.width,
+            np.add.outer(self.stand_ins * height, other.stand_ins).ravel(),
+            np.outer(self.is_met, other.is_met).ravel(),
+        )
 
 
 @dataclass(frozen=True)
@@ -45,15 +60,22 @@ class Design:
     @cached_property
     def mapping(self) -> mapped.Mapping:
         """The map from the layout's slots to the terms."""
-        layout, parts = self.layout, [_IDENTITY]
-        for effect, slots, terms in zip(
-            layout.effects, layout.slot_spans, layout.term_spans, strict=False
-        ):
-            own = self._effect_entries(effect)
-            parts.append(_Entries(own.slots + slots.start, own.terms + terms.start, own.values))
-        rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
-        shape = layout.width, len(layout.term_names)
-        return mapped.Mapping(csr_array((values, (rows, columns)), shape=shape))
+        matrix, stand_ins, _ = self._map
+        return mapped.Mapping(matrix[stand_ins])
+
+    @cached_property
+    def fitted_mapping(self) -> mapped.Mapping:
+        """The same for training rows, which use no slot that mixes levels."""
+        matrix, _, is_met = self._map
+        kept = matrix.data * is_met.repeat(np.diff(matrix.indptr))
+        matrix = csr_array((kept, matrix.indices, matrix.indptr), matrix.shape, copy=True)
+        matrix.eliminate_zeros()
+        return mapped.Mapping(matrix)
+
+    def spread(self, coefficients: Matrix) -> Matrix:
+        """Return the slots' coefficients, without a row of `mapping` for every unmet level."""
+        matrix, stand_ins, _ = self._map
+        return np.asarray(matrix @ coefficients)[stand_ins]
 
     def block(self, batch: Batch) -> Block:
         """Return the terms of any rows, less `layout.shift`, with the intercept's first."""
@@ -76,34 +98,45 @@ class Design:
         """The value that stands in for a gap in each number."""
         return {f: f.centre + mean[0] for f, mean in self.average.items() if isinstance(f, Number)}
 
-    def _effect_entries(self, effect: Effect) -> _Entries:
-        """Return the Kronecker product of the maps of an effect's factors."""
-        entries = _IDENTITY
-        for factor in effect.factors:
-            slots, terms = self.layout.slots(factor), 1
-            if isinstance(factor, Category):
-                own = _level_entries(factor, np.array(self.average[factor]))
-                terms = len(factor.contrasted)
-            elif slots > 1:
-                mean = self.average[factor][0] + (factor.centre - effect.centre)
-                own = _Entries(np.arange(2), np.zeros(2, np.intp), np.array([1.0, mean]))
-            else:
+    @cached_property
+    def _map(self) -> tuple[csr_array, Indices, Vector]:
+        """The entries of all effects as one matrix, with each slot's `stand_ins` and `is_met`."""
+        layout = self.layout
+        stand_ins, is_met = np.arange(layout.width), np.ones(layout.width, dtype=bool)
+        plain, parts = [(0, 0)], []
+        for effect, slots, terms in zip(
+            layout.effects, layout.slot_spans, layout.term_spans, strict=False
+        ):
+            if slots.stop - slots.start == 1:
+                plain.append((slots.start, terms.start))
                 continue
-            entries = _Entries(
-                np.add.outer(entries.slots * slots, own.slots).ravel(),
-                np.add.outer(entries.terms * terms, own.terms).ravel(),
-                np.outer(entries.values, own.values).ravel(),
-            )
-        return entries
+            own = reduce(_Entries.times, (self._entries(effect, f) for f in effect.factors))
+            stand_ins[slots], is_met[slots] = own.stand_ins + slots.start, own.is_met
+            parts.append((own.slots + slots.start, own.terms + terms.start, own.values))
+        plain_slots, plain_terms = np.transpose(plain)
+        parts.append((plain_slots, plain_terms, np.ones(len(plain))))
+        rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
+        shape = layout.width, len(layout.term_names)
+        return csr_array((values, (rows, columns)), shape=shape), stand_ins, is_met
+
+    def _entries(self, effect: Effect, factor: Factor) -> _Entries:
+        if isinstance(factor, Category):
+            return _level_entries(factor, np.array(self.average[factor]))
+        slots = np.arange(self.layout.slots(factor))
+        values = np.array([1.0, self.average[factor][0] + (factor.centre - effect.centre)])
+        return _Entries(slots, 0 * slots, values[slots], 1, slots, slots >= 0)
 
 
 def _level_entries(category: Category, shares: Vector) -> _Entries:
-    """Map each level that was met to its own term, and every other slot to the mix of them."""
-    terms = np.flatnonzero(shares[category.contrasted])
-    met = category.contrasted[terms]
-    unmet = np.flatnonzero(np.append(shares, 0.0) == 0)
+    """Map each level that was met to its own term, and the last slot to the mix of them."""
+    contrasted, unknown = category.contrasted, len(shares)
+    terms = np.flatnonzero(shares[contrasted])
+    met, is_met = contrasted[terms], np.append(shares, 0.0) != 0
     return _Entries(
-        np.concatenate([met, np.repeat(unmet, len(met))]),
-        np.tile(terms, 1 + len(unmet)),
-        np.concatenate([np.ones(len(met)), np.tile(shares[met], len(unmet))]),
+        np.concatenate([met, np.full(len(met), unknown)]),
+        np.concatenate([terms, terms]),
+        np.concatenate([np.ones(len(met)), shares[met]]),
+        len(contrasted),
+        np.where(is_met, np.arange(unknown + 1), unknown),
+        is_met,
     )

@@ -98,9 +98,14 @@ class Layout:
 
     @cached_property
     def slot_spans(self) -> tuple[slice, ...]:
-        """Where each stored effect's slots are: after the intercept's, dense ones first."""
+        """Where each stored effect's slots are: after the intercept's, dense ones first.
+
+        Next comes the largest of the rest, which `Categorical` may then keep apart.
+        """
         sizes = np.array([prod(map(self.slots, e.factors)) for e in self.stored], dtype=np.intp)
-        order = np.argsort(sizes > DENSE_SLOTS, kind="stable")
+        order = np.argsort(
+            (sizes > DENSE_SLOTS) * (1 + (sizes < sizes.max(initial=0))), kind="stable"
+        )
         ends = np.empty_like(sizes)
         ends[order] = 1 + sizes[order].cumsum()
         return tuple(map(slice, (ends - sizes).tolist(), ends.tolist()))
@@ -143,10 +148,11 @@ class Layout:
     def encode(self, batch: Batch, fills: Mapping[Factor, float] | None = None) -> Block:
         """Return a batch's slots. Gaps in numbers take their value from `fills`, if given."""
         sizes = [span.stop - span.start for span in self.slot_spans]
-        dense = np.zeros((1 + sum(size for size in sizes if size <= DENSE_SLOTS), len(batch)))
+        dense = np.empty((1 + sum(size for size in sizes if size <= DENSE_SLOTS), len(batch)))
         dense[0] = 1.0
         coded: list[tuple[Indices, Vector | None, int]] = []
-        for effect, span, size in zip(self.stored, self.slot_spans, sizes, strict=True):
+        each = zip(self.stored, self.slot_spans, sizes, strict=True)
+        for effect, span, size in sorted(each, key=lambda placed: placed[1].start):
             codes, values = self.entries(effect, batch, fills)
             if codes is None:
                 dense[span.start] = values

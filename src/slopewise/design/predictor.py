@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import expit
 
 from slopewise.blocks.block import Block, Matrix, Vector
+from slopewise.blocks.covariance import Covariance
 from slopewise.design.design import Design
 from slopewise.design.rule import NumberRule, Rule
-from slopewise.inference.covariance import Covariance
 from slopewise.inference.wald import critical_value
 from slopewise.losses.logistic import Multinomial
 from slopewise.tables.batch import Batch

@@ -22,7 +22,7 @@ def collinear(evidence: Evidence) -> Iterator[Finding]:
     if inflation is None:
         return
     # Among many terms and few rows, chance alone explains much of each column.
-    chance = cases / max(cases - inflation.root.shape[1] + 1, 1)
+    chance = cases / max(cases - inflation.inverse.rank + 1, 1)
     factors = inflation.factors
     inflated = [name for name in reversed(factors) if factors[name] >= INFLATED * chance]
     if not inflated:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.blocks.block import Block, Indices, Matrix, Vector
+from slopewise.blocks.covariance import Covariance
 from slopewise.design.layout import Layout
 from slopewise.design.predictor import Predictor
 from slopewise.design.rule import NumberRule
 from slopewise.diagnostics.inflation import Inflation
 from slopewise.diagnostics.residuals import Residuals
-from slopewise.inference.covariance import Covariance
 from slopewise.inference.influence import Influence
 from slopewise.metrics.ranking import Ranking
 from slopewise.results.result import Result
@@ -206,15 +206,15 @@ class Evidence:
             return None
         result = self.result
         reusable = not (result.classes or self.shrunk or result.solver.learning_rate)
-        root = self.inverse.root if reusable else self.factor.whitener()
-        return Inflation.of(self.layout, self.moments, root)
+        inverse = self.inverse if reusable else self.factor.inverse()
+        return Inflation.of(self.layout, self.moments, inverse)
 
     @cached_property
     def residuals(self) -> Residuals:
         """The residuals that checks search: those of every row, or of a part of the sample."""
         sample = self.sample
         if len(sample) == self.result.rows.used:
-            return Residuals(sample, self.rows, self.predictor, self.inverse.root)
+            return Residuals(sample, self.rows, self.predictor, self.inverse)
         stride = len(sample) / CHECKED_ROWS
         if self.result.classes:
             others = 1 - self.by_class[0].max() / self.by_class[0].sum()

@@ -77,8 +77,7 @@ def _dragging(evidence: Evidence) -> Iterator[Finding]:
     share = min(saved / evidence.loss, 1.0) if linear else 0.0
     noise *= max(1 - share, 1e-12) * spare / (spare - len(suspects))
     own = evidence.predictor.coefficients.T.ravel()
-    root = evidence.inverse.root
-    clear = moved**2 > MOVED_ERRORS**2 * noise * np.vecdot(root, root)
+    clear = moved**2 > MOVED_ERRORS**2 * noise * evidence.inverse.variances
     clear &= np.abs(moved) > MOVED_SHARE * np.abs(own)
     size = np.abs(moved) * _typical_sizes(evidence, clear)
     if size.max() > MOVED_SIZE * noise**0.5:
@@ -137,7 +136,7 @@ def _move(evidence: Evidence, chosen: Indices) -> tuple[Vector, float]:
     that goes with the rows, and one step of Newton's method otherwise.
     """
     extremes, loss = evidence.extremes, evidence.predictor.rule.loss
-    rows, root = extremes.influence.take(chosen), evidence.inverse.root
+    rows = extremes.influence.take(chosen)
     outputs = rows.margins.shape[1]
     if loss is None:
         errors = (rows.y - rows.margins)[:, 0]
@@ -146,10 +145,10 @@ def _move(evidence: Evidence, chosen: Indices) -> tuple[Vector, float]:
         p = loss.probabilities(rows.margins)[:, 1:]
         errors = scores = ((rows.y[:, None] == np.arange(1, outputs + 1)) - p).ravel()
         variance = block_diag(*(np.diag(each) - np.outer(each, each) for each in p))
-    whitened = np.stack([extremes.terms[chosen] @ part for part in np.split(root, outputs)], axis=1)
-    flat = whitened.reshape(len(scores), -1)
-    freed = np.linalg.lstsq(np.eye(len(flat)) - variance @ flat @ flat.T, scores, rcond=1e-10)[0]
-    return root @ (freed @ flat), float(errors @ freed)
+    X = np.vstack([np.kron(np.eye(outputs), terms) for terms in extremes.terms[chosen]])
+    pushes = evidence.inverse.times(X.T)
+    freed = np.linalg.lstsq(np.eye(len(X)) - variance @ (X @ pushes), scores, rcond=1e-10)[0]
+    return pushes @ freed, float(errors @ freed)
 
 
 def _typical_sizes(evidence: Evidence, wanted: Vector) -> Vector:

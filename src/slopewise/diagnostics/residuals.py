@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from slopewise.blocks.block import Matrix
+from slopewise.blocks.covariance import Covariance
 from slopewise.design.predictor import Predictor
 from slopewise.solvers.cholesky import cholesky
 from slopewise.sources.source import Rows
@@ -41,11 +42,13 @@ class Residuals:
     """The residuals of some rows, with a column for each class that is judged against the rest.
 
     `scores` are the weighted residuals, and `curvatures` the weights with which least squares
-    would take one more step. `root` is that of the inverse information, if these rows are all.
+    would take one more step. `inverse` is the inverse information, if these rows are all.
     """
 
-    def __init__(self, batch: Batch, rows: Rows, predictor: Predictor, root: Matrix | None) -> None:
-        self.batch, self.rows, self._root = batch, rows, root
+    def __init__(
+        self, batch: Batch, rows: Rows, predictor: Predictor, inverse: Covariance | None
+    ) -> None:
+        self.batch, self.rows, self._inverse = batch, rows, inverse
         self.margins = rows.X.times(predictor.coefficients)
         weights, loss = rows.each_weight[:, None], predictor.rule.loss
         if loss is None:
@@ -101,26 +104,26 @@ class Residuals:
         Where the terms are too many to refit, only the intercept is taken out. Any gain from
         adding the columns to the model is then understated.
         """
-        weights, root = self.curvatures[:, output], self._roots[output]
+        weights, inverse = self.curvatures[:, output], self._inverses[output]
         rest: Matrix = Z - weights @ Z / weights.sum()
-        if root is not None:
+        if inverse is not None:
             X = self.rows.X
-            rest -= X.times(root @ (root.T @ X.transposed_times(rest * weights[:, None])))
+            rest -= X.times(inverse.times(X.transposed_times(rest * weights[:, None])))
         return rest
 
     @property
     def can_refit(self) -> bool:
         """Whether `beyond_terms` takes out all the terms."""
-        return self._roots[0] is not None
+        return self._inverses[0] is not None
 
     @cached_property
-    def _roots(self) -> list[Matrix | None]:
+    def _inverses(self) -> list[Covariance | None]:
         X, outputs = self.rows.X, self.scores.shape[1]
-        if self._root is not None and outputs == 1:
-            return [self._root]
+        if self._inverse is not None and outputs == 1:
+            return [self._inverse]
         if X.stored * outputs > WIDEST_REFIT or X.shape[1] * outputs > MOST_TERMS_REFIT:
             return [None] * outputs
-        return [cholesky(X.gram(weights)).whitener() for weights in self.curvatures.T]
+        return [cholesky(X.gram(weights)).inverse() for weights in self.curvatures.T]
 
     @cached_property
     def _powers(self) -> list[Matrix]:

@@ -96,7 +96,7 @@ class Centred:
             Z = self.dense()
             return Z.T @ Z
         weights = self.roots**2
-        gram = Sparse(self.X).gram(weights)
+        gram = np.asarray(Sparse(self.X).gram(weights))
         gram -= np.outer(self.mean, self.mean * weights.sum())
         return gram
 

@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from slopewise.blocks import stacked
 from slopewise.blocks.block import Indices, Matrix, Vector, weighted
+from slopewise.blocks.bordered import Gram, diagonal_view
 from slopewise.fitting.dataset import require_finite
 from slopewise.fitting.likelihood import Likelihood
 from slopewise.solvers.cholesky import damped_solver
@@ -29,7 +31,7 @@ FAINTEST = 1e-60
 class Whole:
     """All second derivatives in some `columns`, listed output by output."""
 
-    matrix: Matrix
+    matrix: Gram
     columns: Indices
 
     @classmethod
@@ -39,10 +41,10 @@ class Whole:
         if len(columns) < data.width:
             fewer = data.source.transform(lambda rows: rows.with_columns(rows.X.columns(columns)))
             plain = replace(plain, data=replace(data, source=fewer))
-        matrix = plain.hessian(coefficients[columns]) / plain.weight
+        matrix = plain.hessian(coefficients[columns]) * (1 / plain.weight)
         if data.intercept and loss.outputs == loss.classes:
             # Raising every intercept alike changes nothing. Curvature there keeps steps out of it.
-            intercepts = matrix[:: len(columns), :: len(columns)]
+            intercepts = np.asarray(matrix)[:: len(columns), :: len(columns)]
             intercepts += intercepts.diagonal().mean() / loss.classes
         return cls(matrix, columns)
 
@@ -59,7 +61,7 @@ class Whole:
         diagonal = _diagonal(self.matrix, plain)
         np.maximum(diagonal, _least(plain, at, slope)[self.columns].T, out=diagonal)
 
-    def penalised(self, plain: Likelihood, ridge: Matrix) -> Matrix:
+    def penalised(self, plain: Likelihood, ridge: Matrix) -> Gram:
         """Return the Hessian of a loss plus a ridge."""
         hessian = self.matrix * plain.weight
         diagonal = _diagonal(hessian, plain)
@@ -83,7 +85,8 @@ class ByClass:
         measured = plain.sample if plain.stride else plain
 
         def summarise(rows: Rows) -> Matrix:
-            return np.stack([rows.X.gram(bend) for bend in _bends(plain, rows, coefficients)])
+            bends = _bends(plain, rows, coefficients)
+            return stacked.grams(rows.X, len(bends), lambda which, part: bends[which, part])
 
         grams = measured.data.source.reduce(summarise) / measured.weight
         if plain.stride:
@@ -97,7 +100,7 @@ class ByClass:
 
         def summarise(rows: Rows) -> tuple[Matrix, Vector]:
             bends = _bends(plain, rows, coefficients)
-            return rows.X.gram(bends.sum(axis=0)), bends.sum(axis=1)
+            return np.asarray(rows.X.gram(bends.sum(axis=0))), bends.sum(axis=1)
 
         gram, totals = plain.data.source.reduce(summarise)
         return cls(np.multiply.outer(totals / (totals.sum() or 1.0) / plain.weight, gram))
@@ -166,10 +169,9 @@ def _bends(plain: Likelihood, rows: Rows, coefficients: Matrix) -> Matrix:
     return weighted(variances.T, rows.weights).T
 
 
-def _diagonal(hessian: Matrix, plain: Likelihood) -> Matrix:
+def _diagonal(hessian: Gram, plain: Likelihood) -> Matrix:
     """Return a Hessian's diagonal as a view that can be changed, with a row for each output."""
-    diagonal: Matrix = np.einsum("ii->i", hessian).reshape(plain.loss.outputs, -1)
-    return diagonal
+    return diagonal_view(hessian).reshape(plain.loss.outputs, -1)
 
 
 def _least(plain: Likelihood, at: Matrix, slope: Matrix) -> Matrix:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from slopewise.blocks.block import Block, Matrix, Vector
+from slopewise.blocks.bordered import Bordered
 from slopewise.blocks.dense import Dense, choose_shift
 from slopewise.blocks.device import DeviceArray, beside
 from slopewise.blocks.joined import with_intercept
@@ -74,6 +75,12 @@ class Dataset:
     def width(self) -> int:
         """The number of columns, with the intercept's."""
         return len(self.shift)
+
+    @property
+    def coupled(self) -> int:
+        """How many columns of a Gram matrix are dense: all, unless it is known to be bordered."""
+        gram = self.known and self.known.xx
+        return len(gram.coupled) if isinstance(gram, Bordered) else self.width
 
     @property
     def penalised(self) -> Vector:

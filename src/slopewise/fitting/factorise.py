@@ -3,6 +3,7 @@
 import numpy as np
 
 from slopewise.blocks.block import Vector, weighted
+from slopewise.blocks.bordered import plus_diagonal
 from slopewise.fitting.dataset import Dataset
 from slopewise.solvers.cholesky import cholesky
 from slopewise.solvers.factor import EPS, Factor
@@ -22,7 +23,7 @@ OFFSET_NOISE = 16 * EPS
 def factorise(data: Dataset, l2: float = 0.0) -> Factor:
     """Factorise XᵀWX plus a ridge penalty, leaving out columns that depend on earlier ones."""
     moments = data.moments()
-    factor = cholesky(moments.xx + np.diag(l2 * data.penalised) if l2 else moments.xx)
+    factor = cholesky(plus_diagonal(moments.xx, l2 * data.penalised) if l2 else moments.xx)
     if factor.condition < GRAM_CONDITION and (
         factor.rank == data.width or (not l2 and _dependences_are_exact(data, factor))
     ):
@@ -49,8 +50,8 @@ def _noise(data: Dataset) -> Vector:
 
 def _dependences_are_exact(data: Dataset, factor: Factor) -> bool:
     """Check on the rows themselves that what the Gram matrix left out is only rounding."""
-    null = factor.null / factor.scale[:, None]
-    null = null[:, data.moments().xx.diagonal() @ np.abs(null) > 0]
+    is_filled = np.delete(data.moments().xx.diagonal(), factor.kept) > 0
+    null = factor.null[:, is_filled] / factor.scale[:, None]
     if not null.size:
         return True
 

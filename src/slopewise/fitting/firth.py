@@ -7,9 +7,9 @@ estimates", 1993). For a level that stands alone, that is half a case more of ea
 import math
 
 import numpy as np
-from scipy.linalg import lapack
 
 from slopewise.blocks.block import Matrix, weighted
+from slopewise.blocks.bordered import Gram
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.factorise import GRAM_CONDITION
 from slopewise.fitting.likelihood import Likelihood
@@ -18,7 +18,7 @@ from slopewise.fitting.penalty import Penalty
 from slopewise.fitting.solution import Solution
 from slopewise.fitting.steering import Steering
 from slopewise.losses.logistic import LogLoss
-from slopewise.solvers.cholesky import damped_solver
+from slopewise.solvers.cholesky import damped_solver, inverted
 from slopewise.solvers.newton import Descent, Point, minimise
 from slopewise.solvers.quasi_newton import QuasiNewton
 from slopewise.solvers.shrinkage import Shrinkage
@@ -41,8 +41,8 @@ NARROW, NARROW_CONDITION = 40, 1e3
 # A fit under a ridge worth this many rows is a start that takes only plain gradients to find.
 START_ROWS, START_TOLERANCE = 0.25, 0.01
 
-# A step that leaves so little information has gone too far, and its inverse would overflow.
-LARGEST_ROOT = 1e150
+# A sketch stops when its steps are this share of a standard error.
+SKETCH_ERRORS = 0.05
 
 
 @own_threads()
@@ -50,9 +50,24 @@ def fit_firth(
     data: Dataset, loss: LogLoss, start: Matrix | None = None, tolerance: float | None = None
 ) -> Solution:
     """Minimise Firth's penalised log loss, leaving out columns that depend on earlier ones."""
+    return _fit(_Firth, data, loss, start, tolerance)
 
+
+@own_threads()
+def sketch_firth(data: Dataset, loss: LogLoss, start: Matrix | None = None) -> Solution:
+    """Go only near enough to Firth's fit to tell how well it predicts. The rest comes slowly."""
+    return _fit(_Sketch, data, loss, start, SKETCH_ERRORS)
+
+
+def _fit(
+    kind: "type[_Firth]",
+    data: Dataset,
+    loss: LogLoss,
+    start: Matrix | None,
+    tolerance: float | None,
+) -> Solution:
     def solve(data: Dataset, start: Matrix | None) -> Descent:
-        firth = _Firth(Likelihood.of(data, loss))
+        firth = kind(Likelihood.of(data, loss))
         start = _start(firth.plain) if start is None else start
         return minimise(firth, firth.evaluate, start, tolerance or firth.plain.tolerance)
 
@@ -76,25 +91,27 @@ class _Firth:
     def __init__(self, plain: Likelihood) -> None:
         self.plain, self.shrinkage = plain, plain.shrinkage(Penalty())
         # The Hessian of the plain loss with the penalty's extra cases, at the last finite point.
-        self._curvature = np.eye(plain.data.width * plain.loss.outputs)
+        self._curvature: Gram | None = None
         self._model: QuasiNewton | None = None
         self.fresh = False
 
     def evaluate(self, coefficients: Matrix) -> Point:
         loss, information = self.plain.loss, self.plain.hessian(coefficients)
-        upper, singular = lapack.dpotrf(information)
-        half = upper if singular else lapack.dtrtri(upper)[0]
-        if singular or not np.abs(half).max() < LARGEST_ROOT:
+        if (found := inverted(information)) is None:
+            # A step that leaves no information has gone too far.
             return Point(coefficients, math.inf, coefficients)
-        inverse = half @ half.T
+        inverse, log_determinant = found
 
-        def summarise(rows: Rows) -> tuple[float, Matrix, Matrix | None]:
+        def summarise(rows: Rows) -> tuple[float, Matrix, Gram | None]:
             margins = rows.X.times(coefficients)
             value, slopes = loss.evaluate(margins, rows.y, rows.weights)
             leverage, rise = loss.leverage(rows.X, margins, inverse)
             gradient = rows.X.transposed_times(slopes - weighted(rise, rows.weights) / 2)
             cases = leverage * rows.each_weight * loss.classes / (2 * loss.outputs)
             heavy = np.flatnonzero(leverage > SLIGHT_LEVERAGE)
+            # Far out in a tail the extra cases' loss is straight. Taken nearer in, their curvature
+            # is that of a parabola about zero, so that no step shoots into the other tail.
+            margins = np.arcsinh(margins)
             if 2 * len(heavy) > len(rows):
                 return value, gradient, loss.hessian(rows.X, margins, np.abs(cases))
             few = (
@@ -106,7 +123,7 @@ class _Firth:
 
         value, gradient, extra = self.plain.data.source.reduce(summarise)
         self._curvature = merge(information, extra)
-        return Point(coefficients, value - np.log(upper.diagonal()).sum(), gradient)
+        return Point(coefficients, value - log_determinant / 2, gradient)
 
     def step(self, point: Point) -> Matrix:
         return (self._model or self._measure()).step(point)
@@ -133,9 +150,18 @@ class _Firth:
         return None
 
     def _measure(self) -> QuasiNewton:
-        earlier = self._model
-        self._model = QuasiNewton(damped_solver(self._curvature), self.shrinkage, rough=False)
+        earlier, size = self._model, self.plain.data.width * self.plain.loss.outputs
+        curvature = np.eye(size) if self._curvature is None else self._curvature
+        self._model = QuasiNewton(damped_solver(curvature), self.shrinkage, rough=False)
         self.fresh = True
         if earlier:
             self._model.inherit(earlier)
         return self._model
+
+
+class _Sketch(_Firth):
+    """The same problem, with short steps measured in standard errors, over all coefficients."""
+
+    def size(self, point: Point, step: Matrix) -> float:
+        errors = math.sqrt(abs(np.vdot(point.gradient, step)) / step.size)
+        return errors if errors <= SKETCH_ERRORS else max(errors, super().size(point, step))

@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 
 from slopewise.blocks.block import Matrix, Vector
+from slopewise.blocks.bordered import Gram
 from slopewise.blocks.dense import Dense
 from slopewise.fitting.dataset import Dataset, require_finite
 from slopewise.fitting.penalty import Penalty
@@ -64,17 +65,22 @@ class Likelihood:
     def weight(self) -> float:
         return float(self.totals.sum())
 
+    @property
+    def coupled(self) -> int:
+        """How many columns are dense in the Hessian."""
+        return self.data.coupled if self.loss.outputs == 1 else self.data.width
+
     @cached_property
     def stride(self) -> int | None:
         """The widest stride that leaves a useful sample, if any does."""
-        if self.data.remote:
+        # A sample says little of each of many levels, whose exact Hessian is cheap.
+        if self.data.remote or self.coupled < self.data.width:
             return None
         coefficients = self.data.width * self.loss.outputs
         needed = max(SAMPLE_ROWS, SAMPLE_ROWS_PER_COEFFICIENT * coefficients)
         rows, stored = self.data.source.rows, self.data.source.stored
         is_held = isinstance(self.data.source, Memory)
         widest = 0 if is_held else int(rows / max(needed, SAMPLE_NUMBERS / (stored + 3)))
-        widest = 0 if isinstance(self.data.source, Memory) else widest
         primes = (n for n in range(widest, STRIDES[0], -1) if all(n % k for k in range(2, n)))
         return next((step for step in chain(primes, STRIDES) if rows >= step * needed), None)
 
@@ -118,7 +124,7 @@ class Likelihood:
         require_finite(gradient)
         return Point(coefficients, value, gradient)
 
-    def hessian(self, coefficients: Matrix) -> Matrix:
+    def hessian(self, coefficients: Matrix) -> Gram:
         """Return the second derivatives, listed output by output."""
         hessian = self.data.source.reduce(
             lambda rows: self.loss.hessian(rows.X, rows.X.times(coefficients), rows.weights)
@@ -187,7 +193,7 @@ def _typical_values(data: Dataset) -> Matrix:
     unseen = np.flatnonzero((counts == 0) & (stride > 1))
     if len(unseen) and data.known and data.intercept:
         # The moments tell about how many entries such a column has: exactly, for an indicator.
-        squares[unseen], sums = data.known.xx.diagonal()[unseen], data.known.xx[0, unseen]
+        squares[unseen], sums = data.known.xx.diagonal()[unseen], data.known.sums[unseen]
         counts[unseen] = np.rint(sums**2 / np.where(squares[unseen], squares[unseen], 1.0))
     elif len(unseen):
         squares[unseen], counts[unseen] = data.source.reduce(

@@ -79,7 +79,8 @@ class _Scatter(NamedTuple):
 
     @classmethod
     def of(cls, data: Dataset) -> "_Scatter":
-        _, weight, xx, xy, _ = data.moments()
+        _, weight, gram, xy, _ = data.moments()
+        xx = np.asarray(gram)
         if not data.intercept:
             return cls(xx, xy, np.zeros(len(xx)), np.zeros(xy.shape[1]))
         mean = xx[0, 1:] / weight

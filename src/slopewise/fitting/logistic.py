@@ -77,8 +77,8 @@ def on_independent_columns(
 def in_basis(
     coefficients: Matrix, factor: Factor, mapping: Mapping, limit: float = GRAM_CONDITION
 ) -> Matrix:
-    """Return the kept columns' coefficients as those of an `independent_basis`."""
-    kept = coefficients[factor.kept]
+    """Return coefficients as those of an `independent_basis`."""
+    kept = factor.onto_kept(coefficients)
     if factor.condition < limit:
         return kept
     return np.asarray(solve_triangular(mapping.matrix[factor.kept], kept))

@@ -94,7 +94,7 @@ def _by_moments(data: Dataset, count: int) -> Components:
     data = data.summarised()
     moments = data.moments()
     mean = moments.mean[1:]
-    scatter = moments.xx[1:, 1:] - moments.xx[1:, :1] * mean
+    scatter = np.asarray(moments.xx)[1:, 1:] - moments.sums[1:, None] * mean
     # Shifting turned constant columns into zeros. Left in, they would pass for lost components.
     varies = moments.xx.diagonal()[1:] > 0
     if varies.all():

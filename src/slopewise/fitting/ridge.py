@@ -52,6 +52,8 @@ def ridge_path(data: Dataset, l2: Vector) -> list[Solution]:
         return [iterative_ridge(data, strength) for strength in l2]
     if is_wide(data):
         return dual_path(data, l2)
+    if data.coupled < data.width:
+        return [least_squares(data, strength) for strength in l2]
     with own_threads():
         solutions = {
             k: solution

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from slopewise.blocks.block import Block, Matrix, Vector
+from slopewise.blocks.bordered import Gram
 from slopewise.fitting.dataset import Dataset
 from slopewise.losses.logistic import LogLoss
 from slopewise.solvers.cholesky import cholesky
@@ -55,7 +56,7 @@ def separating_the_certain(
     """
     tried: list[Matrix] = []
 
-    def undecided(rows: Rows) -> Matrix:
+    def undecided(rows: Rows) -> Gram:
         held = loss.leads(rows.X.times(coefficients), rows.y) < CERTAIN
         for direction in tried:
             held |= _harmed(rows, loss, direction)

@@ -239,7 +239,7 @@ class Steering:
         curvature, ridge = measured.curvature, self.shrinkage.l2
         if isinstance(curvature, Whole) and self.shrinkage.l1 is not None:
             hessian = curvature.penalised(self.plain, ridge)
-            self._model = Proximal(hessian, curvature.columns, self.shrinkage)
+            self._model = Proximal(np.asarray(hessian), curvature.columns, self.shrinkage)
             return self._model
         self._model = QuasiNewton(curvature.solver(self.plain, ridge), self.shrinkage, self.rough)
         if inherit and isinstance(earlier, QuasiNewton):
@@ -249,7 +249,8 @@ class Steering:
 
 def _whole_cost(plain: Likelihood, width: int, stride: int = 1) -> float:
     pairs = math.comb(plain.loss.classes, 2)
-    return _cost(plain, pairs, width, (width * plain.loss.outputs) ** 3, stride)
+    cubes = width * min(width, plain.coupled) ** 2 * plain.loss.outputs**3
+    return _cost(plain, pairs, width, cubes, stride)
 
 
 def _cost(plain: Likelihood, grams: int, width: int, cubes: int, stride: int) -> float:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.blocks.block import Indices, Matrix, Vector
-from slopewise.inference.covariance import Covariance
+from slopewise.blocks.covariance import Covariance
 from slopewise.losses.logistic import LogLoss, Multinomial
 from slopewise.sources.source import Rows
 
@@ -59,6 +59,4 @@ def leverage(rows: Rows, margins: Matrix, loss: LogLoss | None, inverse: Covaria
     """Return how far each row's own target moves its fitted value, summed over the outputs."""
     if loss is None:
         return inverse.along(rows.X) * rows.each_weight
-    if isinstance(loss, Multinomial):
-        return loss.leverage(rows.X, margins, inverse.matrix)[0]
-    return inverse.along(rows.X) * loss.variance(margins)
+    return loss.leverage(rows.X, margins, inverse)[0]

@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from slopewise.blocks.block import Matrix
+from slopewise.blocks.bordered import Gram, plus_diagonal
+from slopewise.blocks.covariance import Covariance
+from slopewise.blocks.mapped import Mapping
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.factorise import GRAM_CONDITION
 from slopewise.fitting.logistic import in_basis, independent_basis
 from slopewise.fitting.penalty import Penalty
 from slopewise.fitting.solution import Solution
-from slopewise.inference.covariance import Covariance
 from slopewise.losses.logistic import LogLoss
 from slopewise.solvers.cholesky import cholesky
 
@@ -27,7 +29,7 @@ def inverse_information(
     ill_conditioned = factor is not None and factor.condition >= GRAM_CONDITION
     if loss is None:
         if factor is not None and not penalty.l1:
-            return Covariance(factor.whitener(), ill_conditioned)
+            return replace(factor.inverse(), ill_conditioned=ill_conditioned)
         return _penalised_inverse(data, data.moments().xx, coefficients, penalty)
     basis, mapping = independent_basis(data, factor) if factor else (data, None)
     if factor and mapping:
@@ -42,11 +44,11 @@ def inverse_information(
 
 
 def _penalised_inverse(
-    data: Dataset, hessian: Matrix, coefficients: Matrix, penalty: Penalty
+    data: Dataset, hessian: Gram, coefficients: Matrix, penalty: Penalty
 ) -> Covariance:
     penalised = np.tile(data.penalised, coefficients.shape[1])
-    hessian = hessian + np.diag(penalty.l2 * penalised)
+    hessian = plus_diagonal(hessian, penalty.l2 * penalised)
     if penalty.l1:
         in_use = (coefficients.T.ravel() != 0) | (penalised == 0)
-        hessian *= np.outer(in_use, in_use)
-    return Covariance(cholesky(hessian).whitener())
+        hessian = Mapping.choosing(np.arange(len(in_use)), len(in_use), in_use).gather_both(hessian)
+    return cholesky(hessian).inverse()

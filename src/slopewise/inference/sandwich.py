@@ -12,9 +12,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from slopewise.blocks.block import Block, Indices, Matrix, Vector, weighted
+from slopewise.blocks.covariance import Covariance
 from slopewise.blocks.dense import Dense
 from slopewise.fitting.dataset import Dataset
-from slopewise.inference.covariance import Covariance
 from slopewise.inference.influence import ALONE, leverage
 from slopewise.losses.logistic import LogLoss, Multinomial
 from slopewise.sources.source import Rows
@@ -65,11 +65,12 @@ class Sandwich:
             X, counts = self._columns(rows), rows.each_weight
             if self.loss is None:
                 counts = counts**2
-            lone = X.gram(alone * rows.each_weight) if alone is not None and alone.any() else None
+            is_lone = alone is not None and alone.any()
+            lone = np.asarray(X.gram(alone * rows.each_weight)) if is_lone else None
             return _outer_products(X, scores, counts), lone
 
         meat, lone = self.data.source.reduce(summarise)
-        factor = cases / (cases - self.inverse.root.shape[1]) if kind == "HC1" else 1.0
+        factor = cases / (cases - self.inverse.rank) if kind == "HC1" else 1.0
         if lone is None:
             return self._around(meat * factor), None
         outputs = np.eye(self.coefficients.shape[1])
@@ -92,7 +93,7 @@ class Sandwich:
         sums = self.data.source.reduce(summarise).sums
         factor = len(sums) / max(len(sums) - 1, 1)
         if kind == "HC1" or (kind is None and self.loss is None):
-            factor *= (cases - 1) / (cases - self.inverse.root.shape[1])
+            factor *= (cases - 1) / (cases - self.inverse.rank)
         return self._around(sums.T @ sums * factor), len(sums)
 
     @property
@@ -104,9 +105,9 @@ class Sandwich:
         return Dense(rows.X.times(self.inverse.root)) if self._whitens_rows else rows.X
 
     def _around(self, meat: Matrix) -> Covariance:
-        root = self.inverse.root
+        root = self.inverse.in_full().root
         values, vectors = np.linalg.eigh(meat if self._whitens_rows else root.T @ meat @ root)
-        return replace(self.inverse, root=root @ (vectors * np.sqrt(np.maximum(values, 0.0))))
+        return replace(self.inverse, root=root @ (vectors * np.sqrt(values.clip(0))), own=None)
 
     def _scores(self, rows: Rows) -> Matrix:
         """Return the derivative of one unit of weight's loss in each margin."""
@@ -149,7 +150,7 @@ def _outer_products(X: Block, scores: Matrix, counts: Vector) -> Matrix:
     total = np.empty((outputs, width, outputs, width))
     for j, k in combinations_with_replacement(range(outputs), 2):
         products = counts * scores[:, j] * scores[:, k]
-        gram = X.gram(np.maximum(products, 0.0))
+        gram = np.asarray(X.gram(np.maximum(products, 0.0)))
         if j != k:
             gram -= X.gram(np.maximum(-products, 0.0))
         total[j, :, k] = total[k, :, j] = gram

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from slopewise.blocks.block import Matrix
-from slopewise.inference.covariance import Covariance
+from slopewise.blocks.covariance import Covariance
 from slopewise.inference.sandwich import Sandwich
 
 # A row that is fitted exactly has a part in a coefficient if it gives it this share of its error.
@@ -37,7 +37,7 @@ def standard_errors(
     """Return an unpenalised fit's errors. `squares` is Σ w r², which only least squares needs."""
     moments, inverse, shift = fit.data.moments(), fit.inverse, fit.data.shift
     cases = moments.weight if fit.loss else moments.rows
-    spare = cases - inverse.root.shape[1]
+    spare = cases - inverse.rank
     dof = None if fit.loss else int(spare)
     if spare <= 0 and (fit.loss is None or robust or clustered):
         return StandardErrors.undefined(
@@ -54,7 +54,7 @@ def standard_errors(
         return StandardErrors(covariance.std_errors(shift), "clustered", covariance, dof)
     if robust is None:
         noise = 1.0 if fit.loss else squares / spare
-        covariance = replace(inverse, root=inverse.root * noise**0.5)
+        covariance = inverse.scaled(noise)
         return StandardErrors(covariance.std_errors(shift), "classical", covariance, dof)
     covariance, lone = fit.robust(robust, cases)
     errors = StandardErrors(covariance.std_errors(shift), robust, covariance, dof)

@@ -4,12 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations, combinations_with_replacement
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, log_expit
 
 from slopewise.blocks.block import Block, Indices, Matrix, Vector
+from slopewise.blocks.bordered import Gram
+from slopewise.blocks.covariance import Covariance
+from slopewise.blocks.stacked import grams, quadratics
 from slopewise.losses.own_class import own_class
 
 # Just below where exp overflows. Beyond it the loss is a straight line, to the last bit.
@@ -78,7 +81,7 @@ class Binomial(_Pointwise):
         variance: Vector = odds / (1.0 + odds) ** 2
         return variance
 
-    def hessian(self, X: Block, margins: Matrix, weights: Vector | None) -> Matrix:
+    def hessian(self, X: Block, margins: Matrix, weights: Vector | None) -> Gram:
         """Return the total loss's second derivatives in the coefficients."""
         variance = self.variance(margins)
         return X.gram(variance if weights is None else variance * weights)
@@ -92,16 +95,16 @@ class Binomial(_Pointwise):
         """Return how far each row's own class is ahead of each rival, a row for each rival."""
         return self.lead(margins, y)[None]
 
-    def contest_gram(self, X: Block, y: Indices, weights: Matrix) -> Matrix:
+    def contest_gram(self, X: Block, y: Indices, weights: Matrix) -> Gram:
         """Return the matrix of Σ weights × leads², as a quadratic form in the coefficients."""
         return X.gram(weights[0])
 
-    def leverage(self, X: Block, margins: Matrix, inverse: Matrix) -> tuple[Vector, Matrix]:
+    def leverage(self, X: Block, margins: Matrix, inverse: Covariance) -> tuple[Vector, Matrix]:
         """Return the leverage of one case in each row, and its derivative in the margins.
 
         `inverse` is that of the Hessian, and is held fixed in the derivative.
         """
-        leverage = X.quadratic(inverse) * self.variance(margins)
+        leverage = inverse.along(X) * self.variance(margins)
         return leverage, leverage[:, None] * -np.tanh(margins / 2)
 
 
@@ -180,20 +183,24 @@ class Multinomial(_Pointwise):
         # diag(p) − ppᵀ is the sum over pairs of classes of pⱼpₖ(eⱼ − eₖ)(eⱼ − eₖ)ᵀ.
         p = self.probabilities(margins).T
         pw = p if weights is None else p * weights
-        return self._over_pairs(X, lambda j, k: p[j] * pw[k])
+        return self._over_pairs(X, lambda j, k, rows: p[j, rows] * pw[k, rows])
 
     def contest_gram(self, X: Block, y: Indices, weights: Matrix) -> Matrix:
-        return self._over_pairs(X, lambda j, k: (y == j) * weights[k] + (y == k) * weights[j])
+        def contested(j: Any, k: Any, rows: slice) -> Matrix:
+            is_j, is_k = y[rows] == j[..., None], y[rows] == k[..., None]
+            both: Matrix = is_j * weights[k, rows] + is_k * weights[j, rows]
+            return both
 
-    def _over_pairs(self, X: Block, weights: Callable[[int, int], Vector]) -> Matrix:
+        return self._over_pairs(X, contested)
+
+    def _over_pairs(self, X: Block, weights: Callable[[Any, Any, slice], Matrix]) -> Matrix:
         """Return the matrix of Σ weights(j, k) (score j − score k)², over rows and pairs."""
         width = X.shape[1]
         by_class = np.zeros((self.classes, self.classes, width, width))
-        for j, k in combinations(range(self.classes), 2):
-            gram = X.gram(weights(j, k))
-            by_class[j, k] = by_class[k, j] = -gram
-            by_class[j, j] += gram
-            by_class[k, k] += gram
+        (j, k), same = np.triu_indices(self.classes, 1), np.arange(self.classes)
+        stack = grams(X, len(j), lambda pairs, rows: weights(j[pairs], k[pairs], rows))
+        by_class[j, k] = by_class[k, j] = -stack
+        by_class[same, same] = -by_class.sum(axis=0)
         half = self.coding.T @ by_class.reshape(self.classes, -1)
         coded = self.coding.T @ half.reshape(self.outputs, self.classes, -1)
         by_output = coded.reshape(self.outputs, self.outputs, width, width).transpose(0, 2, 1, 3)
@@ -210,9 +217,9 @@ class Multinomial(_Pointwise):
         own.set(np.inf)
         return leads
 
-    def leverage(self, X: Block, margins: Matrix, inverse: Matrix) -> tuple[Vector, Matrix]:
+    def leverage(self, X: Block, margins: Matrix, inverse: Covariance) -> tuple[Vector, Matrix]:
         p = self.probabilities(margins).T
-        diagonal, spread = self.score_covariance(X, p, inverse)
+        diagonal, spread = self.score_covariance(X, p, inverse.matrix)
         mean = (p * spread).sum(axis=0)
         leverage = (p * diagonal).sum(axis=0) - mean
         return leverage, (p * (diagonal - 2 * spread + mean - leverage)).T @ self.coding
@@ -222,14 +229,13 @@ class Multinomial(_Pointwise):
         width = X.shape[1]
         coded = covariance.reshape(self.outputs, width, self.outputs, width)
         by_class = np.tensordot(self.coding, np.tensordot(self.coding, coded, (1, 2)), (1, 1))
-        diagonal, spread = np.zeros(p.shape), np.zeros(p.shape)
-        for j, k in combinations_with_replacement(range(self.classes), 2):
-            entry = X.quadratic((by_class[j, k] + by_class[k, j]) / 2)
-            spread[j] += entry * p[k]
-            if j == k:
-                diagonal[j] = entry
-            else:
-                spread[k] += entry * p[j]
+        j, k = np.triu_indices(self.classes)
+        pair = np.empty((self.classes, self.classes), np.intp)
+        pair[j, k] = pair[k, j] = np.arange(len(j))
+        diagonal, spread = np.empty(p.shape), np.empty(p.shape)
+        for rows, entries in quadratics(X, (by_class[j, k] + by_class[k, j]) / 2):
+            diagonal[:, rows] = entries[pair.diagonal()]
+            spread[:, rows] = np.einsum("jkn,kn->jn", entries[pair], p[:, rows])
         return diagonal, spread
 
 

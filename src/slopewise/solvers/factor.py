@@ -1,11 +1,14 @@
 """A factorised Gram matrix, with the columns that it had to leave out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
 
 from slopewise.blocks.block import Indices, Matrix, Vector
+from slopewise.blocks.bordered import Gram
+from slopewise.blocks.covariance import Covariance
 
 EPS = float(np.finfo(np.float64).eps)
 
@@ -53,6 +56,12 @@ class Factor:
         clean: Matrix = np.where(np.abs(self.null) > NEGLIGIBLE_SHARE, self.null, 0.0)
         return clean / self.scale[:, None]
 
+    def onto_kept(self, coefficients: Matrix) -> Matrix:
+        """Return the coefficients of the kept columns alone that predict the same."""
+        left_out = np.delete(coefficients * self.scale[:, None], self.kept, axis=0)
+        moved: Matrix = coefficients - self.null @ left_out / self.scale[:, None]
+        return moved[self.kept]
+
     def rows(self) -> Matrix:
         """Return R over all the columns, left out or not, in their own units."""
         rows = np.empty((self.rank, len(self.scale)))
@@ -76,13 +85,35 @@ class Factor:
             whitener[self.kept] = lapack.dtrtri(self.upper)[0]
         return whitener / self.scale[:, None]
 
-    def inverse(self) -> Matrix:
+    def inverse(self) -> Covariance:
         """Return the inverse of XᵀWX, with zeros for the columns left out."""
-        whitener = self.whitener()
-        return whitener @ whitener.T
+        return Covariance(self.whitener())
 
 
-def lengths(gram: Matrix) -> Vector:
+@dataclass(frozen=True)
+class Eliminated(Factor):
+    """The factor of a bordered matrix, held as its inverse. `upper` omits the many levels.
+
+    What needs the whole of R, which is dense, has it made by `in_order`.
+    """
+
+    inverted: Covariance
+    in_order: Callable[[], Factor]
+
+    def rows(self) -> Matrix:
+        return self.in_order().rows()
+
+    def solve(self, right: Matrix) -> Matrix:
+        return self.inverted.times(right)
+
+    def whitener(self) -> Matrix:
+        return self.in_order().whitener()
+
+    def inverse(self) -> Covariance:
+        return self.inverted
+
+
+def lengths(gram: Gram) -> Vector:
     """Return the length of each column, with 1 for a column of zeros."""
     diagonal = gram.diagonal()
     return np.sqrt(np.where(diagonal > 0, diagonal, 1.0))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.blocks.block import Matrix, Vector, weighted
+from slopewise.blocks.bordered import Gram, chosen_columns
 from slopewise.blocks.mapped import Mapping
 from slopewise.sources.source import Rows
 
@@ -18,7 +19,7 @@ class Moments(NamedTuple):
 
     rows: int
     weight: float
-    xx: Matrix
+    xx: Gram
     xy: Matrix
     yy: Vector
 
@@ -39,10 +40,14 @@ class Moments(NamedTuple):
         return self._replace(xx=mapping.gather_both(self.xx), xy=mapping.gather(self.xy))
 
     @property
+    def sums(self) -> Vector:
+        """Each column's weighted sum, given that the first column is the intercept's."""
+        return chosen_columns(self.xx, np.zeros(1, np.intp))[:, 0]
+
+    @property
     def mean(self) -> Vector:
-        """Each column's mean, given that the first column is the intercept's."""
-        mean: Vector = self.xx[0] / self.weight
-        return mean
+        """Each column's mean, given an intercept as for `sums`."""
+        return self.sums / self.weight
 
     @property
     def target_scatter(self) -> float:
@@ -51,7 +56,7 @@ class Moments(NamedTuple):
 
     @property
     def variance(self) -> Vector:
-        """Each column's variance (over the total weight), given an intercept as for `mean`."""
+        """Each column's variance (over the total weight), given an intercept as for `sums`."""
         square = self.xx.diagonal() / self.weight
         variance = square - self.mean**2
         # What is left of a constant column is rounding, of either sign.

@@ -74,7 +74,7 @@ class Pairs(NamedTuple):
         levels, table = Within(*np.zeros((3, 0, X.shape[1]))), np.zeros((0, 0))
         if len(sizes):
             block = Categorical(codes, sizes)
-            levels, table = within(block), block.gram()
+            levels, table = within(block), np.asarray(block.gram())
         return cls(X.T @ X, within(Dense(present)), levels, table)
 
     def strengths(self, gappy: Vector, sizes: Indices) -> Strengths:

@@ -149,5 +149,5 @@ def _coefficients(
 def _separation(tuner: Tuner, fit: Fit, folds: list[Learnt], wide: bool) -> Separation:
     """Tell of separation even where a ridge, chosen for other reasons, has hidden it."""
     if fit.loss and fit.alpha and tuner.search.favourite and not wide:
-        fit = tuner.learner.fit(fit.training.cells, Setting())
+        fit = tuner.learner.sketch(fit.training.cells, Setting())
     return Separation(fit.separated, fit.direction, sum(each.fit.separated for each in folds))

@@ -49,13 +49,15 @@ def _why_chosen(learnt: Learnt, options: Options, classes: int) -> str:
     if has_too_few_rows(fit.training, classes):
         return "there are more terms than rows, so the plain fit has no unique answer"
     if trial is None:
-        return "there are too few rows to try one"
+        return "ridge could gain little" if learnt.splits else "there are too few rows to try one"
     if fit.kind != "ridge":
         return "ridge did not clearly predict better"
     if np.isinf(trial.mean[0]):
         return "there are barely more rows than terms, too few to validate the plain fit"
-    gain = min(trial.gain(trial.settings.index(fit.setting)), 0.99)
     metric = _metric_name(options, classes).replace("_", " ")
+    if learnt.against_firth:
+        return f"the classes separate, and its cross-validated {metric} clearly beats Firth's fit"
+    gain = min(trial.gain(trial.settings.index(fit.setting)), 0.99)
     return f"its cross-validated {metric} is {gain:.0%} better than the plain fit's"
 
 

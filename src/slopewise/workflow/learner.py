@@ -13,7 +13,7 @@ from slopewise.errors import InputError
 from slopewise.fitting import linear_path, logistic_path
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.descent import Descended, fit_by_descent
-from slopewise.fitting.firth import fit_firth
+from slopewise.fitting.firth import fit_firth, sketch_firth
 from slopewise.fitting.least_squares import least_squares
 from slopewise.fitting.likelihood import gathered
 from slopewise.fitting.logistic import fit_logistic
@@ -33,8 +33,8 @@ FOLD_TOLERANCE = 1e-4
 # One case that this puts on the other side of the threshold moves precision and recall by over
 # 1e-4 unless its class has many. The folds that are reported keep that to about this chance.
 FLIP_CHANCE, MANY_CASES = 0.01, 30_000
-# Firth's last digits come slowly, and a fit that only helps to choose a setting needs none of them.
-INNER_FIRTH_TOLERANCE = 0.03
+# A fit that only helps to choose a setting may stop sooner.
+INNER_TOLERANCE = 1e-2
 
 # A small table with this share of its terms stored is quicker as one array than as codes and maps.
 FEW_NUMBERS, FULL_SHARE = 1_000_000, 0.2
@@ -81,7 +81,7 @@ class Fit:
     @property
     def slot_coefficients(self) -> Matrix:
         """The coefficients of the layout's slots, which score rows of any cell."""
-        return self.training.design.mapping.spread(self.coefficients)
+        return self.training.design.spread(self.coefficients)
 
 
 class _Problem(NamedTuple):
@@ -100,6 +100,12 @@ def _families(settings: Sequence[Setting]) -> list[list[Setting]]:
     return [list(run) for _, run in runs]
 
 
+def _quickest(data: Dataset) -> Dataset:
+    source = data.source
+    is_small = source.rows * data.width <= FEW_NUMBERS and source.stored > FULL_SHARE * data.width
+    return gathered(data) if is_small and not data.remote else data
+
+
 class Learner:
     """Fits settings on demand. Earlier fits lend later ones a start, which only saves time."""
 
@@ -111,14 +117,23 @@ class Learner:
         self._paths: dict[tuple[Setting, ...], list[Solution]] = {}
 
     def fit(self, cells: Cells, setting: Setting) -> Fit:
-        """Return one fit, or raise the reason why there is none."""
+        """Return one finished fit, or raise the reason why there is none."""
+        fit = self.sketch(cells, setting)
+        if fit.kind != "firth":
+            return fit
+        assert fit.loss is not None
+        start, tolerance = fit.solution.coefficients, self._tolerance(fit.training)
+        return replace(fit, solution=fit_firth(_quickest(fit.data), fit.loss, start, tolerance))
+
+    def sketch(self, cells: Cells, setting: Setting) -> Fit:
+        """Return one of `fits`, or raise the reason why there is none."""
         (fit,) = self.fits(cells, [setting])
         if isinstance(fit, InputError):
             raise fit
         return fit
 
     def fits(self, cells: Cells, settings: Sequence[Setting]) -> list[Fit | InputError]:
-        """Return the fit of each setting, or the error if its descent diverged."""
+        """Return each setting's fit, only sketched if Firth's, or why its descent diverged."""
         training = self.trainings.of(cells)
         new = [setting for setting in settings if (cells, setting) not in self._fits]
         for family in _families(new):
@@ -190,10 +205,7 @@ class Learner:
         data, loss = training.mapped(mapping) if mapping else training.data, self._loss
         if loss is None:
             return Fit(training, setting, least_squares(data), None, mapping)
-        source = data.source
-        is_small = source.rows * data.width <= FEW_NUMBERS and not data.remote
-        if is_small and source.stored > FULL_SHARE * data.width:
-            data = gathered(data)
+        data = _quickest(data)
         if mapping is None:
             earlier = self._fits.get((self.trainings.whole.cells, setting))
             separated = training.has_pure_level
@@ -211,9 +223,7 @@ class Learner:
         kind: PenaltyKind = "firth" if separated else setting.penalty
         if kind == "firth":
             # Firth's loss may have several minima, so the final fit always starts afresh.
-            solution = fit_firth(
-                data, loss, start if tolerance else None, self._firth_tolerance(training)
-            )
+            solution = sketch_firth(data, loss, start if tolerance else None)
         if direction is not None and mapping:
             direction = mapping.spread(direction)
         fit = Fit(training, setting, solution, loss, mapping, kind)
@@ -224,20 +234,13 @@ class Learner:
         fits = (self._fits.get((training.cells, setting._replace(components=k))) for k in counts)
         return next((fit for fit in fits if isinstance(fit, Fit)), None)
 
-    def _firth_tolerance(self, training: Training) -> float | None:
-        if training is self.trainings.whole:
-            return None
-        return FOLD_TOLERANCE if self._is_reported(training) else INNER_FIRTH_TOLERANCE
-
     def _tolerance(self, training: Training) -> float | None:
         if training is self.trainings.whole:
             return None
+        if all(training.cells != split.training for split in self.trainings.study.folds.outer()):
+            return INNER_TOLERANCE
         cases = training.data.moments().rows * float(training.average.min())
-        is_fine = self._is_reported(training) and FLIP_CHANCE / FOLD_TOLERANCE < cases < MANY_CASES
-        return FLIP_CHANCE / cases if is_fine else FOLD_TOLERANCE
-
-    def _is_reported(self, training: Training) -> bool:
-        return any(training.cells == each.training for each in self.trainings.study.folds.outer())
+        return min(FLIP_CHANCE / cases, FOLD_TOLERANCE) if cases < MANY_CASES else FOLD_TOLERANCE
 
     def _problem(self, training: Training, family: list[Setting]) -> _Problem:
         mapping, loss = self._mapping(training, family[0]), self._loss

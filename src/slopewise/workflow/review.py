@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from slopewise.blocks.covariance import Covariance
 from slopewise.blocks.mapped import Mapped
 from slopewise.diagnostics.evidence import Extremes
-from slopewise.inference.covariance import Covariance
 from slopewise.inference.influence import Influence
 from slopewise.inference.information import inverse_information
 from slopewise.metrics.scores import Scores, Verdicts
@@ -43,7 +43,7 @@ class Reviewer:
     def job(self) -> Job:
         """Return the job that reviews the fitted rows."""
         fit, rule = self.learnt.fit, self.learnt.rule
-        coefficients, mapping = fit.coefficients, fit.training.design.mapping
+        coefficients, mapping = fit.coefficients, fit.training.design.fitted_mapping
         over_slots = self.inverse.mapped(mapping, coefficients.shape[1])
         slot_coefficients = fit.slot_coefficients
 

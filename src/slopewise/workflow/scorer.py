@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from slopewise.blocks.covariance import Covariance
 from slopewise.design.design import Design
 from slopewise.design.factors import Category, Number
 from slopewise.design.predictor import Predictor
 from slopewise.design.rule import Rule
 from slopewise.errors import InputError
-from slopewise.inference.covariance import Covariance
 from slopewise.results.profile import Profile
 from slopewise.tables.column import Column
 from slopewise.tables.read import read_table

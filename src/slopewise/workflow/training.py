@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from slopewise.blocks.block import Matrix, Vector
+from slopewise.blocks.bordered import Bordered
 from slopewise.blocks.mapped import Mapping
 from slopewise.design.design import Design
 from slopewise.design.factors import Category, Number
@@ -72,13 +73,17 @@ class Training:
 
     @cached_property
     def standardiser(self) -> Mapping:
-        """The map to terms of mean 0 and variance 1. One that does not vary becomes zero."""
+        """The map to terms of mean 0 and variance 1. One that does not vary becomes zero.
+
+        The levels of a very large category are only scaled, which keeps them apart.
+        """
         moments, width = self.data.moments(), self.data.width
         spread = np.sqrt(moments.variance)
         scale = np.divide(1.0, spread, out=np.zeros(width), where=spread > 0)
         scale[0], terms = 1.0, np.arange(width)
-        entries = np.concatenate([scale, (-moments.mean * scale)[1:]])
-        places = np.concatenate([terms, 0 * terms[1:]]), np.concatenate([terms, terms[1:]])
+        centred = (moments.xx.coupled if isinstance(moments.xx, Bordered) else terms)[1:]
+        entries = np.concatenate([scale, (-moments.mean * scale)[centred]])
+        places = np.concatenate([terms, 0 * centred]), np.concatenate([terms, centred])
         return Mapping(csr_array((entries, places), shape=(width, width)))
 
     def mapped(self, mapping: Mapping) -> Dataset:
@@ -137,11 +142,11 @@ class Trainings:
             layout = self._layout(cells)
             source, totals, _ = self._encode(layout)
             moments, *rest = reduce(merge, [totals[cell] for cell in cells if cell in totals])
-            design = Design.learn(layout, moments.xx[0])
+            design = Design.learn(layout, moments.sums)
             fitted, rule = source.where(_fitted_in(cells)), self.study.rule
             shift = rule.shift if isinstance(rule, NumberRule) else 0.0
             slots = Dataset(fitted, True, np.zeros(layout.width), shift, moments, self.study.remote)
-            data = replace(slots.mapped(design.mapping), shift=layout.shift)
+            data = replace(slots.mapped(design.fitted_mapping), shift=layout.shift)
             self._trainings[cells] = Training(cells, design, data, *rest)
         return self._trainings[cells]
 

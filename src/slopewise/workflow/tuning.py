@@ -31,6 +31,10 @@ OVERFITTED = 0.1
 CLEAR_GAIN = 0.1
 CLEAR_FOLDS = 0.75
 
+# A ridge can at best undo the error in the coefficients, which costs half a unit of log loss for
+# each. Where that is under this share of the loss, none is tried.
+SLIGHT_GAIN = 0.05
+
 # Classes that so few terms separate are really far apart, so no ridge is tried.
 FEW_TERMS = 10
 
@@ -81,11 +85,16 @@ class Trial:
 
 @dataclass(frozen=True)
 class Learnt:
-    """All that a training set teaches: a fit, the rule that predicts from it, and how it won."""
+    """All that a training set teaches: a fit, the rule that predicts from it, and how it won.
+
+    Without a `trial`, either nothing was worth trying or there were too few rows, and no `splits`.
+    """
 
     fit: Fit
     rule: Rule
     trial: Trial | None
+    splits: int
+    against_firth: bool
 
 
 class Tuner:
@@ -104,23 +113,34 @@ class Tuner:
         rule = self._rule(fit)
         if self._study.options.threshold == "f1" and isinstance(rule, ClassRule) and splits:
             rule = replace(rule, threshold=self._best_f1_threshold(splits, fit.setting))
-        return Learnt(fit, rule, trial)
+        return Learnt(fit, rule, trial, len(splits), self._is_separated(cells))
 
     def _stages(self, cells: Cells) -> list[list[Setting]]:
         """Return the stages that are worth trying on a training set."""
+        if self.search.is_settled or self._leaves_little_to_gain(cells):
+            return []
         if not self._is_separated(cells):
-            return [] if self.search.is_settled else self.search.stages
+            return self.search.stages
         return self.search.stages[: self._trainings.of(cells).data.width > FEW_TERMS]
+
+    def _leaves_little_to_gain(self, cells: Cells) -> bool:
+        if (fit := self._logistic_favourite(cells)) is None:
+            return False
+        ((loss,),) = self._trainings.run(
+            [Job.own(fit.training, _own_losses([fit], self._study.rule))]
+        )
+        return bool(fit.solution.coefficients.size / 2 < SLIGHT_GAIN * loss)
 
     def _is_separated(self, cells: Cells) -> bool:
         """Say whether the favourite is Firth's fit, which a weak ridge beats by being surer."""
+        fit = self._logistic_favourite(cells)
+        return fit is not None and fit.separated
+
+    def _logistic_favourite(self, cells: Cells) -> Fit | None:
         favourite = self.search.favourite
-        if favourite is None or not self._study.rule.classes:
-            return False
-        return (
-            not self._is_impossible(cells, favourite)
-            and self.learner.fit(cells, favourite).separated
-        )
+        if not (favourite and self._study.rule.classes) or self._is_impossible(cells, favourite):
+            return None
+        return self.learner.sketch(cells, favourite)
 
     def _choose(self, cells: Cells, trial: Trial | None) -> Setting:
         favourite = self.search.favourite
@@ -208,7 +228,7 @@ class Tuner:
         return float(found / fit.training.data.moments().weight)
 
     def _best_f1_threshold(self, splits: list[Split], setting: Setting) -> float:
-        fits = [self.learner.fit(split.training, setting) for split in splits]
+        fits = [self.learner.sketch(split.training, setting) for split in splits]
         jobs = [
             Job.scoring(fit.training, split.validation, scorer(fit, self._study.rule))
             for fit, split in zip(fits, splits, strict=True)

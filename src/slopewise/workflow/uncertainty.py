@@ -68,7 +68,7 @@ def joint_tests(fit: Fit, errors: StandardErrors) -> tuple[JointTest, ...]:
         terms = span.start + np.flatnonzero(kept[span])
         if len(terms) and (outputs > 1 or any(isinstance(f, Category) for f in effect.factors)):
             own = (terms + width * np.arange(outputs)[:, None]).ravel()
-            found = joint_test(coefficients.T.ravel()[own], errors.covariance.root[own], errors.dof)
+            found = joint_test(coefficients.T.ravel()[own], errors.covariance.take(own), errors.dof)
             statistic, p = (None, None) if np.isnan(errors.values[terms]).any() else found
             tests.append(JointTest(effect.name, len(own), finite(statistic), finite(p)))
     return tuple(tests)
@@ -102,7 +102,7 @@ def predictor_of(
     if fit.coefficients.size > MOST_FOR_INTERVALS or (fit.loss is None and spare < 0.5):
         return predictor
     if fit.loss is not None:
-        return replace(predictor, covariance=errors.covariance or inverse)
+        return replace(predictor, covariance=(errors.covariance or inverse).in_full())
     noise = review.loss / spare
     if errors.kind is None and validation:
         # Choosing terms or a penalty flatters the residuals; validation shows by how much.
@@ -112,7 +112,7 @@ def predictor_of(
             noise = max(noise, unseen / (1 + review.spent / moments.rows))
     return replace(
         predictor,
-        covariance=errors.covariance or replace(inverse, root=inverse.root * noise**0.5),
+        covariance=(errors.covariance or inverse.scaled(noise)).in_full(),
         degrees_of_freedom=errors.dof or max(round(spare), 1),
         noise=float(noise * fit.training.weight_sums[1] / moments.rows),
     )

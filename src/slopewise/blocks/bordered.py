@@ -1,0 +1,117 @@
+"""The Gram matrix of a design in which one category has very many levels.
+
+No row has two levels of a category, so among those columns the matrix is diagonal. Only the
+other columns need storing, and eliminating the levels leaves a system as small as they are few.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+# With fewer levels than this, a dense matrix costs next to nothing.
+MANY_LEVELS = 128
+
+
+class Reduced(NamedTuple):
+    """A⁻¹ = diag(`reciprocals`) + `lift` `schur`⁻¹ `lift`ᵀ, where empty levels are left out."""
+
+    reciprocals: NDArray[Any]
+    lift: NDArray[Any]
+    schur: NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Bordered:
+    """A symmetric matrix that is diagonal but for the rows and columns in `coupled`.
+
+    `own` is the whole diagonal, and `border` has those columns with zeros in place of it. NumPy's
+    functions take it for the dense matrix, which is right, if slow.
+    """
+
+    own: NDArray[Any]
+    coupled: NDArray[Any]
+    border: NDArray[Any]
+
+    @classmethod
+    def of(cls, own: NDArray[Any], coupled: NDArray[Any], columns: NDArray[Any]) -> "Bordered":
+        """Take over the whole `coupled` columns, and the rest of the diagonal from `own`."""
+        on_diagonal = coupled, np.arange(len(coupled))
+        own[coupled], columns[on_diagonal] = columns[on_diagonal], 0.0
+        return cls(own, coupled, columns)
+
+    @property
+    def is_level(self) -> NDArray[Any]:
+        """Whether each column is one of those that are not coupled."""
+        is_level = np.ones(len(self), dtype=bool)
+        is_level[self.coupled] = False
+        return is_level
+
+    def diagonal(self) -> NDArray[Any]:
+        return self.own
+
+    def columns(self) -> NDArray[Any]:
+        """Return the whole `coupled` columns."""
+        columns = self.border.copy()
+        columns[self.coupled, np.arange(len(self.coupled))] = self.own[self.coupled]
+        return columns
+
+    def reduced(self) -> Reduced:
+        """Eliminate the levels."""
+        filled = self.is_level & (self.own > 0)
+        reciprocals = np.divide(1.0, self.own, out=np.zeros(len(self)), where=filled)
+        lift = self.border * -reciprocals[:, None]
+        schur = self.border[self.coupled] + np.diag(self.own[self.coupled]) + self.border.T @ lift
+        lift[self.coupled] = np.eye(len(self.coupled))
+        return Reduced(reciprocals, lift, schur)
+
+    def scaled(self, by: NDArray[Any]) -> "Bordered":
+        """Return the matrix of the same columns, each multiplied by a number."""
+        border = self.border * by[:, None] * by[self.coupled]
+        return Bordered(self.own * by * by, self.coupled, border)
+
+    def __len__(self) -> int:
+        return len(self.own)
+
+    def __add__(self, other: "Gram") -> "Gram":
+        if not (isinstance(other, Bordered) and np.array_equal(self.coupled, other.coupled)):
+            return np.asarray(np.add(self, other))
+        return Bordered(self.own + other.own, self.coupled, self.border + other.border)
+
+    def __mul__(self, number: float) -> "Bordered":
+        return Bordered(self.own * number, self.coupled, self.border * number)
+
+    def __matmul__(self, V: NDArray[Any]) -> NDArray[Any]:
+        product: NDArray[Any] = self.border @ V[self.coupled]
+        product[self.coupled] = self.border.T @ V
+        product += self.own[:, None] * V
+        return product
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        dense = np.diag(self.own)
+        dense[:, self.coupled] = columns = self.columns()
+        dense[self.coupled] = columns.T
+        return dense
+
+
+Gram: TypeAlias = NDArray[Any] | Bordered
+
+
+def diagonal_view(gram: Gram) -> NDArray[Any]:
+    """Return the diagonal as a view that can be changed."""
+    return gram.own if isinstance(gram, Bordered) else np.asarray(np.einsum("ii->i", gram))
+
+
+def plus_diagonal(gram: Gram, extra: NDArray[Any]) -> Gram:
+    """Return a new matrix with more on its diagonal."""
+    total = replace(gram, own=gram.own.copy()) if isinstance(gram, Bordered) else gram.copy()
+    diagonal_view(total)[:] += extra
+    return total
+
+
+def chosen_columns(gram: Gram, chosen: NDArray[Any]) -> NDArray[Any]:
+    """Return a few whole columns."""
+    if isinstance(gram, Bordered):
+        return gram @ np.where(np.arange(len(gram))[:, None] == chosen, 1.0, 0.0)
+    return gram[:, chosen]

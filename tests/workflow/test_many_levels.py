@@ -1,0 +1,80 @@
+"""A category of many levels takes a route of its own, which must give what the dense one does."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import slopewise as sw
+from slopewise.blocks import categorical
+
+
+def table(rows=3000, levels=150, rare=False):
+    rng = np.random.default_rng(3)
+    shares = 1 / np.arange(1, levels + 1) ** (1.3 if rare else 0)
+    shop = rng.choice(levels, rows, p=shares / shares.sum())
+    frame = pd.DataFrame(
+        {
+            "kind": rng.choice(list("abcdef"), rows),
+            "x": rng.normal(50, 2, rows),
+            "shop": [f"s{k:03}" for k in shop],
+            "z": rng.normal(size=rows),
+            "w": rng.integers(1, 4, rows),
+        }
+    )
+    signal = 0.3 * (frame.x - 50) + rng.normal(0, 0.5, levels)[shop]
+    return frame.assign(y=signal + rng.logistic(size=rows), region=[f"r{k % 7}" for k in shop])
+
+
+def assert_alike(ours, dense, tolerance):
+    if isinstance(dense, dict):
+        for key in dense.keys() - {"solver"}:
+            assert_alike(ours[key], dense[key], tolerance)
+    elif isinstance(dense, list):
+        for pair in zip(ours, dense, strict=True):
+            assert_alike(*pair, tolerance)
+    elif isinstance(dense, float):
+        assert ours == pytest.approx(dense, rel=tolerance, abs=tolerance)
+    else:
+        assert ours == dense
+
+
+CASES = {
+    "plain": (table, {}),
+    "weighted": (table, {"weights": "w"}),
+    "rare levels": (lambda: table(1200, 300, rare=True), {}),
+    "nested in a later column": (table, {"features": ["x", "shop", "region"]}),
+    "nested in an earlier column": (table, {"features": ["region", "x", "shop"]}),
+    "gaps": (lambda: table().assign(z=lambda t: t.z.where(t.index % 3 > 0)), {}),
+    "interaction": (table, {"features": ["x", "kind", "shop"], "terms": ["x:kind"]}),
+    "ridge": (table, {"penalty": "ridge", "alpha": 3.0}),
+    "lasso": (table, {"penalty": "lasso", "alpha": 0.01}),
+    "components": (table, {"pca": 4}),
+    "robust": (table, {"robust": "HC3"}),
+    "clustered": (table, {"cluster": "kind", "features": ["x", "shop"]}),
+}
+
+
+@pytest.mark.parametrize("classes", [False, True], ids=["linear", "logistic"])
+@pytest.mark.parametrize("case", CASES)
+def test_many_levels_give_what_dense_matrices_give(case, classes, monkeypatch):
+    make, options = CASES[case]
+    frame = make().assign(y=lambda t: t.y > 0) if classes else make()
+    frame = frame if "features" in options else frame.drop(columns="region")
+    ours = sw.fit(frame, "y", folds=3, **options)
+    monkeypatch.setattr(categorical, "MANY_LEVELS", 10**9)
+    dense = sw.fit(frame, "y", folds=3, **options)
+    exact = not classes
+    assert_alike(ours.to_dict()["coefficients"], dense.to_dict()["coefficients"], 1e-6)
+    assert_alike(ours.to_dict(), dense.to_dict(), 1e-7 if exact else 1e-3)
+    bands = [model.predict(frame[:50], interval=0.9).mean_low for model in (ours, dense)]
+    np.testing.assert_allclose(*bands, rtol=1e-5)
+
+
+def test_thousands_of_levels_are_fitted_exactly():
+    frame = table(40_000, 4_000)[["x", "shop", "y"]]
+    within = frame[["x", "y"]] - frame.groupby("shop")[["x", "y"]].transform("mean")
+    slope = (within.x @ within.y) / (within.x @ within.x)
+    noise = ((within.y - slope * within.x) ** 2).sum() / (len(frame) - frame.shop.nunique() - 1)
+    x = sw.fit(frame, "y", penalty="none").to_dict()["coefficients"][1]
+    assert x["estimate"] == pytest.approx(slope, rel=1e-10)
+    assert x["std_error"] == pytest.approx((noise / (within.x @ within.x)) ** 0.5, rel=1e-10)
