@@ -18,6 +18,7 @@ from slopewise.fitting.least_squares import least_squares
 from slopewise.fitting.logistic import fit_logistic
 from slopewise.fitting.pca import principal_components
 from slopewise.losses.logistic import Binomial
+from slopewise.sources.crew import share_out
 from slopewise.sources.threads import own_threads
 
 BLAS = ThreadpoolController().select(user_api="blas")
@@ -123,3 +124,10 @@ def test_estimators_import_without_polars():
     )
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert printed.strip() == "[True, False, False]"
+
+
+def test_a_pass_within_a_pass_does_not_wait_for_itself():
+    def inner(k):
+        return share_out(lambda j: [(k, j)], range(3), threads=3)
+
+    assert share_out(inner, range(4), threads=3) == [(k, j) for k in range(4) for j in range(3)]

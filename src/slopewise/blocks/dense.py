@@ -1,5 +1,7 @@
 """Columns held as an array."""
 
+from typing import Any
+
 import numpy as np
 
 from slopewise.blocks.block import Indices, Matrix, Vector, weighted
@@ -21,25 +23,27 @@ class Dense:
     rows come to the host.
     """
 
+    dtype: np.dtype[Any] = np.dtype(np.float64)
+
     def __init__(self, values: Matrix, shift: Vector | None = None) -> None:
-        self._values = values
-        self._shift = shift if shift is not None and shift.any() else None
+        self.values = values
+        self.shift = shift if shift is not None and shift.any() else None
         self._ready: Matrix | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self._values.shape[0], self._values.shape[1]
+        return self.values.shape[0], self.values.shape[1]
 
     @property
     def stored(self) -> float:
         return self.shape[1]
 
     def take(self, rows: slice | Indices) -> "Dense":
-        return Dense(self._values[rows], self._shift)
+        return Dense(self.values[rows], self.shift)
 
     def columns(self, chosen: Indices) -> "Dense":
-        shift = None if self._shift is None else self._shift[chosen]
-        return Dense(self._values[:, chosen], shift)
+        shift = None if self.shift is None else self.shift[chosen]
+        return Dense(self.values[:, chosen], shift)
 
     def times(self, V: Matrix) -> Matrix:
         # Each product's rows lie together, which suits both BLAS and what is done to them next.
@@ -74,14 +78,15 @@ class Dense:
 
     def dense(self) -> Matrix:
         if self._ready is None:
-            values = self._values
-            if self._shift is not None:
-                self._ready = np.subtract(values, self._shift, dtype=np.float64)
+            values = self.values
+            if self.shift is not None:
+                shifted = np.subtract(values, self.shift, dtype=np.float64)
+                self._ready = shifted if shifted.dtype == self.dtype else shifted.astype(self.dtype)
             elif isinstance(values, DeviceArray):
                 self._ready = values.astype(np.float64)
             else:
                 suits_blas = values.itemsize in values.strides and min(values.strides) > 0
-                self._ready = values.astype(np.float64, copy=not suits_blas)
+                self._ready = values.astype(self.dtype, copy=not suits_blas)
         return self._ready
 
 

@@ -10,9 +10,10 @@ import numpy as np
 from slopewise.blocks import stacked
 from slopewise.blocks.block import Indices, Matrix, Vector, weighted
 from slopewise.blocks.bordered import Gram, diagonal_view
+from slopewise.errors import NotFiniteError
 from slopewise.fitting.dataset import require_finite
 from slopewise.fitting.likelihood import Likelihood
-from slopewise.solvers.cholesky import damped_solver
+from slopewise.solvers.cholesky import cholesky, damped_solver
 from slopewise.solvers.quasi_newton import Solve
 from slopewise.sources.source import Rows
 
@@ -25,6 +26,9 @@ UNSEEN_ROWS = 2
 REACH = 4.0
 # Even one without a slope is given this much, so that dividing by it cannot overflow.
 FAINTEST = 1e-60
+
+# Seven digits steer well up to this condition number, whose square they must bear.
+SINGLE_CONDITION = 1e3
 
 
 @dataclass(frozen=True)
@@ -49,12 +53,24 @@ class Whole:
         return cls(matrix, columns)
 
     @classmethod
-    def sampled(cls, plain: Likelihood, coefficients: Matrix) -> "Whole":
-        """Estimate it from a sample."""
-        whole = cls.of(plain.sample, coefficients, np.arange(plain.data.width))
+    def sampled(cls, plain: Likelihood, coefficients: Matrix, stride: int) -> "Whole":
+        """Estimate it from one row in every `stride`."""
+        sample = plain.sample if stride == plain.stride else plain.on(plain.data.sample(stride))
+        whole = cls.of(sample, coefficients, np.arange(plain.data.width))
         diagonal = _diagonal(whole.matrix, plain)
         diagonal += _unseen(plain, diagonal)
         return whole
+
+    @classmethod
+    def in_single(cls, plain: Likelihood, coefficients: Matrix, stride: int) -> "Whole | None":
+        """Do the same in single precision, if that leaves even the flattest direction a digit."""
+        try:
+            whole = cls.sampled(replace(plain, data=plain.data.in_single()), coefficients, stride)
+        except NotFiniteError:
+            return None
+        factor = cholesky(whole.matrix)
+        is_sound = factor.rank == len(whole.matrix) and factor.condition < SINGLE_CONDITION
+        return whole if is_sound else None
 
     def restrain(self, plain: Likelihood, at: Matrix, slope: Matrix) -> None:
         """Raise any curvature that is too slight to hold its coefficient within reach."""
@@ -184,5 +200,7 @@ def _unseen(plain: Likelihood, diagonals: Matrix) -> Vector:
     """Return what to add to a sample's diagonals, a row for each output, for what it missed."""
     shares = plain.totals / plain.weight
     floor = UNSEEN_ROWS * (shares * (1 - shares)).mean() / plain.data.source.rows
-    floor = floor * plain.scale.T**2
+    # Only columns with zeros can be missed, or a level that the intercept stands for. Raising the
+    # others would hide the slight differences between strongly correlated ones.
+    floor = floor * plain.scale.T**2 * (plain.has_zeros | (plain.data.penalised == 0))
     return np.asarray(np.where(diagonals > 0, np.minimum(floor, diagonals), floor))

@@ -12,9 +12,10 @@ from slopewise.blocks.dense import Dense, choose_shift
 from slopewise.blocks.device import DeviceArray, beside
 from slopewise.blocks.joined import with_intercept
 from slopewise.blocks.mapped import Mapped, Mapping
+from slopewise.blocks.single import in_single
 from slopewise.blocks.sparse import Sparse, shift_full_columns
 from slopewise.errors import NotFiniteError
-from slopewise.sources.memory import cut
+from slopewise.sources.memory import Memory, cut
 from slopewise.sources.resident import held
 from slopewise.sources.source import Rows, Source
 from slopewise.summaries.moments import Moments
@@ -83,6 +84,11 @@ class Dataset:
         return len(gram.coupled) if isinstance(gram, Bordered) else self.width
 
     @property
+    def is_array(self) -> bool:
+        """Whether the rows are dense, and in this process's own memory."""
+        return type(self.source) is Memory and self.source.stored >= self.width - 1
+
+    @property
     def penalised(self) -> Vector:
         """1 for each column that a penalty applies to, and 0 for the intercept."""
         mask = np.ones(self.width)
@@ -107,6 +113,11 @@ class Dataset:
             shift=mapping.gather(self.shift),
             known=self.known and self.known.mapped(mapping),
         )
+
+    def in_single(self) -> "Dataset":
+        """Return the same rows in single precision, for a Gram matrix that only steers."""
+        source = self.source.transform(lambda rows: rows.with_columns(in_single(rows.X)))
+        return replace(self, source=source, known=None)
 
     def sample(self, stride: int) -> "Dataset":
         """Return one row in every `stride`."""

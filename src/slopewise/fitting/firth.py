@@ -5,6 +5,7 @@ estimates", 1993). For a level that stands alone, that is half a case more of ea
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -34,9 +35,9 @@ SLIGHT_LEVERAGE = 0.005
 # The curvature changes over a longer step than this, so the step teaches nothing about it.
 LONG_STEP = 0.5
 
-# The log determinant is noisy sooner than the loss is, so a few correlated columns are rotated
-# sooner. Many are mostly indicators, which rotating would fill in.
-NARROW, NARROW_CONDITION = 40, 1e3
+# The log determinant is noisy sooner than the loss is, so correlated columns are rotated sooner.
+# Very many are mostly indicators, which rotating would fill in.
+MOST_ROTATED, ROTATED_CONDITION = 500, 1e3
 
 # A fit under a ridge worth this many rows is a start that takes only plain gradients to find.
 START_ROWS, START_TOLERANCE = 0.25, 0.01
@@ -50,29 +51,29 @@ def fit_firth(
     data: Dataset, loss: LogLoss, start: Matrix | None = None, tolerance: float | None = None
 ) -> Solution:
     """Minimise Firth's penalised log loss, leaving out columns that depend on earlier ones."""
-    return _fit(_Firth, data, loss, start, tolerance)
+    is_narrow = data.coupled == data.width <= MOST_ROTATED
+    limit = ROTATED_CONDITION if is_narrow else GRAM_CONDITION
+    solve = partial(_descend, _Firth, loss, tolerance)
+    return on_independent_columns(data, solve, start, "firth", limit)
 
 
 @own_threads()
 def sketch_firth(data: Dataset, loss: LogLoss, start: Matrix | None = None) -> Solution:
     """Go only near enough to Firth's fit to tell how well it predicts. The rest comes slowly."""
-    return _fit(_Sketch, data, loss, start, SKETCH_ERRORS)
+    solve = partial(_descend, _Sketch, loss, SKETCH_ERRORS)
+    return on_independent_columns(data, solve, start, "firth")
 
 
-def _fit(
+def _descend(
     kind: "type[_Firth]",
-    data: Dataset,
     loss: LogLoss,
-    start: Matrix | None,
     tolerance: float | None,
-) -> Solution:
-    def solve(data: Dataset, start: Matrix | None) -> Descent:
-        firth = kind(Likelihood.of(data, loss))
-        start = _start(firth.plain) if start is None else start
-        return minimise(firth, firth.evaluate, start, tolerance or firth.plain.tolerance)
-
-    limit = NARROW_CONDITION if data.width <= NARROW else GRAM_CONDITION
-    return on_independent_columns(data, solve, start, "firth", limit)
+    data: Dataset,
+    start: Matrix | None,
+) -> Descent:
+    firth = kind(Likelihood.of(data, loss))
+    start = _start(firth.plain) if start is None else start
+    return minimise(firth, firth.evaluate, start, tolerance or firth.plain.tolerance)
 
 
 def _start(plain: Likelihood) -> Matrix:

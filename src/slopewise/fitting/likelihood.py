@@ -45,21 +45,25 @@ EMPTY_CLASS_RIDGE = 1e-9
 
 @dataclass(frozen=True)
 class Likelihood:
-    """Σ w loss. `scale` has each column's typical value, and `totals` each class's weight."""
+    """Σ w loss, where `totals` has each class's weight.
+
+    `scale` has each column's typical value, and `has_zeros` says whether it is ever zero.
+    """
 
     data: Dataset
     loss: LogLoss
     scale: Matrix
+    has_zeros: Vector
     totals: Vector
 
     @classmethod
     def of(cls, data: Dataset, loss: LogLoss) -> "Likelihood":
         """Measure a dataset."""
-        return cls(data, loss, _typical_values(data), class_weights(data, loss.classes))
+        return cls(data, loss, *_typical_values(data), class_weights(data, loss.classes))
 
     def on(self, data: Dataset) -> "Likelihood":
         """Return the loss of other rows with the same columns."""
-        return Likelihood(data, self.loss, self.scale, class_weights(data, self.loss.classes))
+        return replace(self, data=data, totals=class_weights(data, self.loss.classes))
 
     @cached_property
     def weight(self) -> float:
@@ -178,8 +182,8 @@ def class_weights(data: Dataset, classes: int) -> Vector:
     return data.source.reduce(count)
 
 
-def _typical_values(data: Dataset) -> Matrix:
-    """Return the root mean square of each column's entries that are not zero, or else 1."""
+def _typical_values(data: Dataset) -> tuple[Matrix, Vector]:
+    """Return the root mean square of each column's entries but zeros, and whether it has any."""
 
     def measure(rows: Rows) -> tuple[Vector, Vector]:
         X = rows.X
@@ -190,6 +194,7 @@ def _typical_values(data: Dataset) -> Matrix:
     stride = data.source.rows // SCALE_ROWS if data.source.stored > data.width / SCALE_ROWS else 1
     sample = data.sample(stride) if stride > 1 else data
     squares, counts = map(np.array, sample.source.reduce(measure))
+    has_zeros = counts < sample.source.rows
     unseen = np.flatnonzero((counts == 0) & (stride > 1))
     if len(unseen) and data.known and data.intercept:
         # The moments tell about how many entries such a column has: exactly, for an indicator.
@@ -200,4 +205,4 @@ def _typical_values(data: Dataset) -> Matrix:
             lambda rows: measure(rows.with_columns(rows.X.columns(unseen)))
         )
     require_finite(squares)
-    return np.sqrt(np.where(squares > 0, squares / np.maximum(counts, 1), 1.0))[:, None]
+    return np.sqrt(np.where(squares > 0, squares / np.maximum(counts, 1), 1.0))[:, None], has_zeros

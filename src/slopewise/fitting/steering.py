@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.blocks.block import Indices, Matrix
+from slopewise.blocks.single import suits_single
 from slopewise.fitting.curvature import ByClass, Curvature, Diagonal, Whole
-from slopewise.fitting.likelihood import TOLERANCE, Likelihood
+from slopewise.fitting.likelihood import STRIDES, TOLERANCE, Likelihood
 from slopewise.fitting.separation import separating, separating_the_certain
 from slopewise.solvers.newton import PATIENCE, Point
 from slopewise.solvers.proximal_newton import Proximal
@@ -23,6 +24,8 @@ LARGEST_HESSIAN = 6_000
 # A Gram matrix costs one more gradient for every so many numbers stored in a row.
 DENSE_GRAM_WIDTH = 35
 SPARSE_GRAM_WIDTH = 6
+# In single precision it costs this share of that, which from this width repays converting.
+SINGLE_SHARE, SINGLE_WIDTH = 0.4, 40
 # However short a pass is, it takes as long as multiplying this many numbers.
 PASS_OVERHEAD = 200_000
 
@@ -30,6 +33,8 @@ PASS_OVERHEAD = 200_000
 NEGLIGIBLE = 1.4
 # A fit starts with the best approximation that costs no more gradients than this.
 AFFORDABLE = 15
+# However many rows it is from, a Hessian measured at the start gains no more than this in a step.
+BEST_SAMPLED_RATE = 0.04
 # The most gradients that a search still needs once it has an exact Hessian.
 FINISH = 12
 # An approximation is worth measuring again once a scaled coefficient has moved this far.
@@ -55,7 +60,6 @@ MEASURES: dict[Grade, Callable[[Likelihood, Matrix], Curvature]] = {
     Grade.DIAGONAL: Diagonal.of,
     Grade.POOLED: ByClass.pooled,
     Grade.BY_CLASS: ByClass.of,
-    Grade.SAMPLED: Whole.sampled,
 }
 
 
@@ -77,6 +81,10 @@ class Steering:
         # Steps taken since the last measurement, and under the present penalty.
         self._age, self._steps = 0.0, 0
         self._eager = _whole_cost(plain, plain.data.width) < NEGLIGIBLE
+        self._single = (
+            plain.data.is_array and plain.data.width >= SINGLE_WIDTH and suits_single(plain.scale)
+        )
+        self._stride = min(self._strides(), key=self._total_cost, default=None)
 
     def penalise(self, shrinkage: Shrinkage, point: Point, lent: Measured | None) -> None:
         """Change the penalty, and steer by what a fit to similar rows has `lent`, if anything."""
@@ -161,13 +169,29 @@ class Steering:
     def _finish(self, grade: Grade, cost: float) -> float:
         """Return how many passes a search is likely to need even after a new measurement."""
         passes = min(cost + 2, FINISH)
-        if grade != Grade.SAMPLED:
+        if grade != Grade.SAMPLED or not self._stride:
             return passes
+        return max(passes, self._passes_after(self._stride))
+
+    def _strides(self) -> list[int]:
+        """Return the samples that a Hessian may come from. In memory they can be of any size."""
+        widest = self.plain.stride
+        if self._single:
+            return [stride for stride in (*STRIDES, 3, 2, 1) if stride <= (widest or 1)]
+        return [widest] if widest else []
+
+    def _passes_after(self, stride: int) -> float:
         # A sample's error, and so the rate, is about the root of its coefficients per row.
-        crowding = (
-            self.plain.data.width * self.plain.loss.outputs / self.plain.sample.data.source.rows
-        )
-        return max(passes, 2 * math.log(TOLERANCE) / math.log(crowding))
+        data = self.plain.data
+        rate = math.sqrt(data.width * self.plain.loss.outputs * stride / data.source.rows)
+        return math.log(TOLERANCE) / math.log(min(max(rate, BEST_SAMPLED_RATE), 0.5))
+
+    def _sample_cost(self, stride: int) -> float:
+        share = SINGLE_SHARE if self._single else 1.0
+        return _whole_cost(self.plain, self.plain.data.width, stride, share)
+
+    def _total_cost(self, stride: int) -> float:
+        return self._sample_cost(stride) + self._passes_after(stride)
 
     def _is_stale(self, point: Point) -> bool:
         if self.measured is None or (self.rough and self._age < self._steps / 3):
@@ -184,8 +208,8 @@ class Steering:
             cubes = loss.classes * width**3
             costs[Grade.POOLED] = _cost(plain, 1, width, cubes, 1)
             costs[Grade.BY_CLASS] = _cost(plain, loss.classes, width, cubes, plain.stride or 1)
-        if plain.stride and width * loss.outputs <= LARGEST_HESSIAN:
-            costs[Grade.SAMPLED] = _whole_cost(plain, width, plain.stride)
+        if self._stride and width * loss.outputs <= LARGEST_HESSIAN:
+            costs[Grade.SAMPLED] = self._sample_cost(self._stride)
         if (working := self._working_width(point)) * loss.outputs <= LARGEST_HESSIAN:
             costs[Grade.EXACT] = _whole_cost(plain, working)
         return costs
@@ -220,11 +244,18 @@ class Steering:
         curvature: Curvature
         if grade == Grade.EXACT:
             curvature = Whole.of(plain, at, self._working_columns(point))
+        elif grade == Grade.SAMPLED:
+            curvature = self._sampled(at, self._stride or 1)
         else:
             curvature = MEASURES[grade](plain, at)
         self._restrain(curvature, point)
         self._age = 0
         return self._build(Measured(curvature, grade, at), inherit=grade < Grade.SAMPLED)
+
+    def _sampled(self, at: Matrix, stride: int) -> Whole:
+        whole = Whole.in_single(self.plain, at, stride) if self._single else None
+        self._single = whole is not None
+        return whole or Whole.sampled(self.plain, at, stride)
 
     def _restrain(self, curvature: Curvature, point: Point) -> None:
         at = point.coefficients
@@ -247,13 +278,13 @@ class Steering:
         return self._model
 
 
-def _whole_cost(plain: Likelihood, width: int, stride: int = 1) -> float:
-    pairs = math.comb(plain.loss.classes, 2)
+def _whole_cost(plain: Likelihood, width: int, stride: int = 1, share: float = 1.0) -> float:
+    pairs = math.comb(plain.loss.classes, 2) * share
     cubes = width * min(width, plain.coupled) ** 2 * plain.loss.outputs**3
     return _cost(plain, pairs, width, cubes, stride)
 
 
-def _cost(plain: Likelihood, grams: int, width: int, cubes: int, stride: int) -> float:
+def _cost(plain: Likelihood, grams: float, width: int, cubes: int, stride: int) -> float:
     """Return how many gradients it takes to form some Gram matrices and to factorise them."""
     rows, stored, whole = plain.data.source.rows, plain.data.source.stored, plain.data.width
     held = stored * width / whole

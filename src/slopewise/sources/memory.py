@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import pairwise
@@ -10,6 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from slopewise.sources.crew import share_out
 from slopewise.sources.source import Place, Rows, Summary, merge
 from slopewise.sources.threads import own_threads
 
@@ -46,18 +46,15 @@ def reduce_in_lanes(
     """Summarise each piece, on the threads that the caller allows, and merge them in order."""
 
     def run(lane: slice) -> Summary:
-        # NaN and infinity are not looked for in the rows: they show in the summary.
-        with np.errstate(over="ignore", invalid="ignore"):
-            return reduce(merge, map(summarise, pieces[lane]))
+        return reduce(merge, map(summarise, pieces[lane]))
 
-    if len(pieces) == 1:
-        return run(slice(None))
-    lanes = evenly(len(pieces), min(LANES, len(pieces)))
-    with own_threads() as threads, np.errstate(over="ignore", invalid="ignore"):
-        if threads == 1 or not threaded:
-            return reduce(merge, map(run, lanes))
-        with ThreadPoolExecutor(threads) as pool:
-            return reduce(merge, pool.map(run, lanes))
+    # NaN and infinity are not looked for in the rows: they show in the summary.
+    with np.errstate(over="ignore", invalid="ignore"):
+        if len(pieces) == 1:
+            return summarise(pieces[0])
+        lanes = evenly(len(pieces), min(LANES, len(pieces)))
+        with own_threads() as threads:
+            return share_out(run, lanes, threads if threaded else 1)
 
 
 @dataclass(frozen=True)
