@@ -372,3 +372,11 @@ def test_a_damaged_file_is_refused_without_any_other_output(read, write, capfd):
             refused += 1
     assert refused
     assert not capfd.readouterr().err
+
+
+@pytest.mark.parametrize("start", ["n,x,y\n0.5,NA,1.5\n", "n;x;y\n0,5;NA;1,5\n"])
+def test_a_late_odd_cell_leaves_the_other_columns_parsed(start):
+    rows = ("1,2,3\n" * 3000 + "4,5,n/a\n").replace(",", start[1])
+    cells = DelimitedCells((start + rows).encode(), "text", Reading())
+    assert [cells.dtype(name) for name in cells.names] == [pl.Float64, pl.Float64, pl.String]
+    assert (cells.values("n")[0], cells.values("x")[0]) == (0.5, None)

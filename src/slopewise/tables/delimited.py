@@ -1,7 +1,7 @@
 """Read CSV and its relatives.
 
-The first rows only suggest which columns hold plain numbers. Polars parses those as it reads, and
-one cell that disagrees sends the whole file back to be read as text.
+The first rows only suggest which columns hold plain numbers. Polars parses those as it reads. If
+a cell disagrees, the file is read again as text, and that cell's column stays so.
 """
 
 from contextlib import suppress
@@ -22,6 +22,8 @@ from slopewise.tables.numbers import CODE
 from slopewise.tables.records import requote
 from slopewise.tables.settings import Reading
 from slopewise.tables.text import decoded
+
+_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 class DelimitedCells(GridCells):
@@ -78,17 +80,30 @@ class DelimitedCells(GridCells):
         body = Body(data, self._layout.separator, self._layout.first_line, self._layout.width)
         # Polars takes two spaces for two cells.
         if self.separator != " " and body.is_well_quoted():
-            for numbers in [self._numbers, {}] if self._numbers else [{}]:
-                with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
-                    records = body.parse(numbers, self.decimal)
-                    if self.decimal == "." or not _has_parsed_points(body, records):
-                        return body, records
+            with suppress(*_FAILURES):
+                records = body.parse(self._numbers, self.decimal)
+                if self.decimal == "." or not _has_parsed_points(body, records):
+                    return body, records
+            if self._numbers:
+                with suppress(*_FAILURES):
+                    return body, self._with_numbers(body.parse({}))
         text = decoded(data, "utf-8", source, self._earlier)
         data, width = requote(text, body.separator, body.first_line, source, self._earlier)
         check_width(width, source)
         body = replace(body, data=data, width=max(width, body.width))
         with unreadable(source, "CSV"):
-            return body, body.parse({})
+            return body, self._with_numbers(body.parse({}))
+
+    def _with_numbers(self, text: pl.DataFrame) -> pl.DataFrame:
+        """Return text with those columns as numbers that a typed parse would not have failed on."""
+        cells = text.select(pl.nth(at).replace(word, None) for at, word in self._numbers.items())
+        bare = pl.all()
+        if self.decimal == ",":
+            bare = bare.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
+        numbers = cells.lazy().select(bare.cast(pl.Float64, strict=False)).collect()
+        return text.with_columns(
+            column for column in numbers if column.null_count() == cells[column.name].null_count()
+        )
 
     @cached_property
     def _text_columns(self) -> list[pl.Series]:

@@ -15,7 +15,8 @@ from slopewise.tables.content import STANDARD_INPUT, Input, describe
 from slopewise.tables.conventions import Conventions
 from slopewise.tables.footprint import footprint
 from slopewise.tables.forms import read_whole
-from slopewise.tables.frames import frame_cells, library
+from slopewise.tables.frames import frame_cells
+from slopewise.tables.series import library
 from slopewise.tables.settings import Reading
 from slopewise.tables.table import Table
 
