@@ -210,3 +210,11 @@ def test_a_real_signal_that_validation_cannot_see_is_only_a_note(rates):
     made = rates.Table("logistic", 0, 300)
     made.signal *= 0.35
     assert findings(made.columns())["no_better_than_baseline"].severity == "note"
+
+
+def test_a_bend_in_number_codes_is_met_by_a_category(rates):
+    made = rates.Table("linear", 0)
+    made.x["e"] = made.rng.integers(1, 4, made.rows)
+    made.signal += 2 * (made["e"] == 2)
+    assert findings(made.columns())["curvature"].fix == "--categorical e"
+    assert "curvature" not in findings(made.columns(), categorical="e")

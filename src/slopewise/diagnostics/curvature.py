@@ -10,10 +10,12 @@ from scipy.special import chdtrc
 from slopewise.blocks.block import Matrix
 from slopewise.design.factors import Number
 from slopewise.design.terms import quoted
+from slopewise.diagnostics import names
 from slopewise.diagnostics.evidence import Evidence
 from slopewise.diagnostics.phrases import by_number, named, option
 from slopewise.diagnostics.residuals import standardised, tamed
 from slopewise.results.result import Finding
+from slopewise.tables.batch import Role
 from slopewise.tables.column import Column
 
 # The chance of any false alarm in a table, which is shared among the terms that could be tried.
@@ -34,10 +36,10 @@ FEWEST_SPARE_ROWS = 15
 
 
 class _Term(NamedTuple):
-    """A term that could be added, as `--terms` spells it, and the columns that it would bring."""
+    """A term that could be added, the option that adds it, and the columns that it would bring."""
 
     columns: tuple[str, ...]
-    spelling: str
+    fix: str
     values: Matrix
 
 
@@ -73,7 +75,7 @@ def curvature(evidence: Evidence) -> Iterator[Finding]:
         fact = f"effect of {named(columns[:1])} depends on {named(columns[1:])}"
         remedy = "Their product"
     message = f"The {fact}. {remedy} would cut the {loss} by about {min(best, 0.99):.0%}."
-    fix = option("--terms", *(term.spelling for term in chosen[:MOST_IN_FIX]))
+    fix = " ".join(term.fix for term in chosen[:MOST_IN_FIX])
     yield Finding("curvature", Finding.grade(best * worth >= COSTLY_GAIN), columns, message, fix)
 
 
@@ -82,12 +84,14 @@ def _curves(evidence: Evidence) -> Iterator[_Term]:
     residuals, factors = evidence.residuals, evidence.layout.factors
     curved = {f.column for f in factors if isinstance(f, Number) and f.shape in ("spline", "power")}
     shaped = {f.column for f in factors if isinstance(f, Number) and f.shape == "log"}
+    codes = {name for name in residuals.whole_numbers if residuals.batch[name].kind == "number"}
+    codes -= {*shaped, evidence.roles.get(Role.TIME)}
     for name in residuals.suspects(residuals.scores):
         column = residuals.batch[name]
         z = standardised(column.values)
         ordered = np.sort(z[~column.gaps])
         distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
-        if name in curved or len(distinct) < 3:
+        if name in curved or len(distinct) < 3 or names.LABEL.search(name):
             continue
         pieces = min(PIECES, len(distinct) - 1)
         for values in (ordered, distinct):
@@ -98,8 +102,12 @@ def _curves(evidence: Evidence) -> Iterator[_Term]:
         bends = [Number(name, "spline", k, tuple(knots)).values(scaled) for k in range(1, pieces)]
         if 0 < LOG_RANGE * evidence.least[name] < np.nanmax(column.values) and name not in shaped:
             logs = standardised(np.log(column.values))
-            yield _Term((name,), f"log({quoted(name)})", _beyond([z], [logs]))
-        yield _Term((name,), f"spline({quoted(name)}, {pieces})", _beyond([z], bends))
+            yield _Term((name,), option("--terms", f"log({quoted(name)})"), _beyond([z], [logs]))
+        fix = option("--terms", f"spline({quoted(name)}, {pieces})")
+        # A knot at every value is a category, which reads better and suits number codes.
+        if len(distinct) == pieces + 1 and name in codes:
+            fix = option("--categorical", name)
+        yield _Term((name,), fix, _beyond([z], bends))
 
 
 def _products(evidence: Evidence) -> Iterator[_Term]:
@@ -112,7 +120,8 @@ def _products(evidence: Evidence) -> Iterator[_Term]:
     present = {frozenset(effect.columns) for effect in evidence.layout.effects}
     for a, b in combinations(z, 2):
         if frozenset([a, b]) not in present:
-            yield _Term((a, b), f"{quoted(a)}:{quoted(b)}", _beyond([z[a], z[b]], [z[a] * z[b]]))
+            fix = option("--terms", f"{quoted(a)}:{quoted(b)}")
+            yield _Term((a, b), fix, _beyond([z[a], z[b]], [z[a] * z[b]]))
 
 
 def _beyond(lines: list[Matrix], columns: list[Matrix]) -> Matrix:

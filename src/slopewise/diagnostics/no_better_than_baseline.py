@@ -32,7 +32,7 @@ def no_better_than_baseline(evidence: Evidence) -> Iterator[Finding]:
         verdict = "The model is of no use for prediction" if useless else "That gain may be luck"
         if useless and skill.unseen > -2 * skill.std_error and _has_signal(evidence):
             useless = False
-            verdict = "The columns do go with the target, but too weakly to show in so few rows"
+            verdict = "The columns do go with the target, but validation shows no gain from them"
         message = (
             f"On unseen rows the {skill.metric} is {skill.values[0]}, against {skill.values[1]} "
             f"for always predicting {baseline}. {verdict}."
