@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import nnls
 
-from slopewise.solvers.active_set import ActiveSet, minimise_l1
+from slopewise.solvers.active_set import ActiveSet
 
 
 def design(kind, rng):
@@ -40,7 +40,9 @@ def test_any_start_leads_to_the_optimum(kind, positive):
         l1 = np.full(60, 10.0 ** rng.uniform(-4, 2))
         l1[: seed % 4 * 3] = 0
         start = rng.normal(size=60) / (X.std(axis=0) + 1e-9) if seed % 2 else None
-        assert_optimal(X, y, l1, minimise_l1(X.T @ X, X.T @ y, l1, start, positive), positive)
+        assert_optimal(
+            X, y, l1, ActiveSet(X.T @ X, start, positive).minimise(X.T @ y, l1), positive
+        )
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -54,5 +56,5 @@ def test_one_search_follows_a_whole_path_in_few_steps(kind):
 
 def test_positive_without_a_penalty_is_non_negative_least_squares():
     X, y = design("correlated", np.random.default_rng(2))
-    beta = minimise_l1(X.T @ X, X.T @ y, np.zeros(60), positive=True)
+    beta = ActiveSet(X.T @ X, positive=True).minimise(X.T @ y, np.zeros(60))
     np.testing.assert_allclose(beta, nnls(X, y)[0], rtol=1e-7)

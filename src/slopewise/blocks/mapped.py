@@ -34,6 +34,13 @@ class Mapping:
         entries = np.ones(count) * scale
         return cls(csr_array((entries, (columns, np.arange(count))), shape=(width, count)))
 
+    @cached_property
+    def is_identity(self) -> bool:
+        """Whether the new columns are the old."""
+        rows, columns = self.matrix.shape
+        is_diagonal = rows == columns == (self.matrix != 0).sum()
+        return bool(is_diagonal and (self.matrix.diagonal() == 1).all())
+
     def then(self, other: "Mapping") -> "Mapping":
         """Return the map that applies this one and then the other."""
         return Mapping(self.matrix @ other.matrix)

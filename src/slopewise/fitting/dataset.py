@@ -107,6 +107,8 @@ class Dataset:
 
     def mapped(self, mapping: Mapping) -> "Dataset":
         """Return the same rows with mapped columns. The map must leave an intercept first."""
+        if mapping.is_identity:
+            return self
         return replace(
             self,
             source=self.source.transform(lambda rows: rows.with_columns(Mapped(rows.X, mapping))),

@@ -90,7 +90,7 @@ def independent_basis(
     """Return the rows with well-conditioned columns of the same span, and the map to them."""
     if factor.condition < limit:
         mapping = Mapping.choosing(factor.kept, data.width)
-        return (data if factor.rank == data.width else data.mapped(mapping)), mapping
+        return data.mapped(mapping), mapping
     # A Hessian would square the condition number, so the rows themselves are rotated.
     whitener = factor.whitener()
     whitener /= whitener[factor.kept[0], 0]

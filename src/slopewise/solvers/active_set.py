@@ -26,22 +26,14 @@ ENTRANTS = 16
 LENGTHS = 0.5 ** np.arange(5)
 
 
-def minimise_l1(
-    gram: Matrix, linear: Vector, l1: Vector, start: Vector | None = None, positive: bool = False
-) -> Vector:
-    """Return the β that minimises βᵀ `gram` β / 2 − `linear`·β + Σ `l1` |β|, with exact zeros.
+class ActiveSet:
+    """A search over `gram` + l2 I, which takes up each problem where the last one ended.
 
-    `gram` may be singular. A coefficient whose `l1` is zero is free, unless `positive` holds all
-    of them at or above zero. A `start` near the answer saves most of the work.
+    `gram` may be singular. A `start` near the answer saves most of the work.
 
-    >>> minimise_l1(np.eye(3), np.array([3.0, -0.5, -0.5]), np.array([1.0, 1.0, 0.0]))
+    >>> ActiveSet(np.eye(3)).minimise(np.array([3.0, -0.5, -0.5]), np.array([1.0, 1.0, 0.0]))
     array([ 2. ,  0. , -0.5])
     """
-    return ActiveSet(gram, start, positive).minimise(linear, l1)
-
-
-class ActiveSet:
-    """A search over `gram` + l2 I, which takes up each problem where the last one ended."""
 
     def __init__(
         self, gram: Matrix, start: Vector | None = None, positive: bool = False, l2: float = 0.0
@@ -65,7 +57,10 @@ class ActiveSet:
         self._signs = np.sign(self._point)
 
     def minimise(self, linear: Vector, l1: Vector | float) -> Vector:
-        """Return the minimum, as `minimise_l1` defines it."""
+        """Return the β that minimises βᵀ `gram` β / 2 − `linear`·β + Σ `l1` |β|, with exact zeros.
+
+        A coefficient whose `l1` is zero is free, unless `positive` holds all at or above zero.
+        """
         linear, l1 = linear / self._scale, l1 / self._scale
         largest = np.abs(linear).max(initial=0.0)
         self._signs = np.sign(self._point)

@@ -244,8 +244,11 @@ class Learner:
 
     def _problem(self, training: Training, family: list[Setting]) -> _Problem:
         mapping, loss = self._mapping(training, family[0]), self._loss
+        weight, kind = training.data.moments().weight, family[0].penalty
+        if loss is None and 2 * training.data.source.rows < mapping.matrix.shape[1]:
+            # With fewer rows than terms, the rows are the smaller summary.
+            training = replace(training, data=replace(training.data, known=None))
         data = training.mapped(mapping)
-        weight, kind = data.moments().weight, family[0].penalty
         ratio = {"lasso": 1.0, "elasticnet": self._options.l1_ratio}.get(kind)
         if isinstance(loss, Multinomial):
             loss = (Multinomial.per_class if ratio else Multinomial.symmetric)(loss.classes)
@@ -270,12 +273,10 @@ class Learner:
         penalties: list[Penalty],
     ) -> list[Solution]:
         if loss is None:
-            # With fewer rows than terms, the rows are the smaller summary.
-            wide = 2 * data.source.rows < data.width
-            return linear_path.linear_path(replace(data, known=None) if wide else data, penalties)
+            return linear_path.linear_path(data, penalties)
         # Each training set has components of its own, so another's coefficients are no guide.
         guide = self._paths.get(tuple(family)) if family[0].components is None else None
         tolerance = self._tolerance(training)
         path = logistic_path.logistic_path(data, loss, penalties, tolerance=tolerance, guide=guide)
-        self._paths[tuple(family)] = path
+        self._paths.setdefault(tuple(family), path)
         return path

@@ -13,7 +13,10 @@ from slopewise.blocks.block import Matrix, Vector
 from slopewise.design.rule import ClassRule, NumberRule, Rule
 from slopewise.errors import InputError
 from slopewise.metrics.scores import LOWER_IS_BETTER, Scores
+from slopewise.sources.crew import share_out
+from slopewise.sources.memory import Memory
 from slopewise.sources.source import Rows, merge
+from slopewise.sources.threads import own_threads
 from slopewise.workflow.folds import Cells, Split
 from slopewise.workflow.learner import Fit, Learner
 from slopewise.workflow.settings import Search, Setting, has_too_few_rows
@@ -166,7 +169,7 @@ class Tuner:
         trial = None
         for stage in stages:
             settings = stage if trial else favourite + stage
-            jobs = [self._loss_job(split, settings) for split in splits]
+            jobs = self._loss_jobs(splits, settings)
             losses, weights = map(
                 np.array, zip(*map(self._losses, self._trainings.run(jobs)), strict=True)
             )
@@ -177,6 +180,18 @@ class Tuner:
                 break
         assert trial is not None
         return trial
+
+    def _loss_jobs(self, splits: list[Split], settings: list[Setting]) -> list[Job]:
+        """Fit the splits side by side. Logistic fits wait for the first, which guides them."""
+        trainings = [self._trainings.of(split.training) for split in splits]
+        first = 1 if self._study.rule.classes else 0
+        jobs = [self._loss_job(split, settings) for split in splits[:first]]
+        with own_threads() as allowed:
+            threads = allowed if isinstance(trainings[0].data.source, Memory) else 1
+            rest = share_out(
+                lambda split: [self._loss_job(split, settings)], splits[first:], threads
+            )
+        return jobs + (rest or [])
 
     def _loss_job(self, split: Split, settings: list[Setting]) -> Job:
         """Return the job that scores every setting's fit to a split."""
