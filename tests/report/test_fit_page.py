@@ -35,7 +35,13 @@ def test_the_opening_gives_the_error_beside_the_baseline_and_the_main_effect():
     model = sw.fit({"area": area, "price": 1000 + 4 * area + noise}, "price")
     assert "from 1 other column. It learnt from 20,000 rows." in said(model)
     assert re.search(r"off by 5 on average\. Always .* off by (99\.\d|10[01])\.", said(model))
-    assert "from 10 to 90, the prediction rises from 1,040 to 1,360." in said(model)
+    told = re.search(
+        r"from (\d+) to (\d+), the prediction rises from (\S+) to (\S+)\.", said(model)
+    )
+    low, high, before, after = (float(each.replace(",", "")) for each in told.groups())
+    # The deciles are a sample's, and the predictions have three digits.
+    assert (low, high) == pytest.approx((10, 90), abs=1.5)
+    assert (before, after) == pytest.approx((1000 + 4 * low, 1000 + 4 * high), abs=5)
 
 
 @pytest.mark.parametrize("target", ["price", "sold", "grade"])
