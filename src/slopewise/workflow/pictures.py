@@ -23,7 +23,7 @@ REFITTED_TERMS, REFITTED_CELLS = 300, 200_000
 
 def tracer_of(analysis: Analysis) -> Tracer:
     """Return what traces the shape of any of a fit's columns."""
-    return Tracer(thinning.for_shapes(analysis.evidence))
+    return Tracer(thinning.for_shapes(analysis.evidence), analysis.evidence.sample)
 
 
 def pictures_of(analysis: Analysis, tracer: Tracer) -> Pictures:

@@ -31,9 +31,10 @@ TYPICAL_ROWS = 200
 
 @dataclass(frozen=True)
 class Tracer:
-    """Traces a fit's columns on the rows of its sample."""
+    """Traces a fit's columns on a thinned sample. Values that a report quotes come from `whole`."""
 
     evidence: Evidence
+    whole: Batch
 
     def largest(self) -> tuple[Shape, ...]:
         """Return the shapes of the largest effects in order, and of those that findings name."""
@@ -108,7 +109,7 @@ class _Along:
         self.rows, self.predict = _averaging(tracer, name)
 
     def curve(self, importance: float) -> Shape:
-        column = self.evidence.sample[self.name]
+        column = self.tracer.whole[self.name]
         known = np.sort(column.values[~column.gaps])
         # Deciles keep the detail where the rows are, when a long tail stretches the range.
         deciles = known[np.rint(np.arange(11) / 10 * (len(known) - 1)).astype(np.intp)]
