@@ -12,6 +12,7 @@ from slopewise.blocks.mapped import Mapping
 from slopewise.errors import InputError
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.factorise import GRAM_CONDITION, factorise
+from slopewise.fitting.levels import with_levels_apart
 from slopewise.fitting.likelihood import SAMPLE_ROWS, Likelihood, compact
 from slopewise.fitting.logistic_path import head_start, logistic_path, solution_of
 from slopewise.fitting.penalty import Penalty
@@ -37,7 +38,8 @@ def fit_logistic(
     Without a penalty, separated classes end the fit with a `Solution.separation`, and columns
     that depend on earlier ones are left out, unless there are too many to compare.
     """
-    if l2 or data.width > LARGEST_HESSIAN:
+    data = with_levels_apart(data) if loss.outputs == 1 else data
+    if l2 or data.coupled > LARGEST_HESSIAN:
         return logistic_path(data, loss, [Penalty(l2=l2)], tolerance=tolerance, start=start)[0]
 
     def solve(data: Dataset, start: Matrix | None) -> Descent:

@@ -10,6 +10,7 @@ from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.dual import dual_path, iterative_ridge
 from slopewise.fitting.factorise import factorise
 from slopewise.fitting.least_squares import least_squares, steered_in_single
+from slopewise.fitting.levels import with_levels_apart
 from slopewise.fitting.solution import Solution
 from slopewise.solvers.factor import EPS
 from slopewise.sources.threads import own_threads
@@ -41,6 +42,7 @@ def is_vast(data: Dataset) -> bool:
 
 def fit_ridge(data: Dataset, l2: float = 0.0) -> Solution:
     """Minimise what `least_squares` does, for a design of any shape."""
+    data = with_levels_apart(data)
     if is_vast(data) or is_wide(data):
         return ridge_path(data, np.array([l2]))[0]
     return steered_in_single(data, l2) or least_squares(data, l2)

@@ -210,7 +210,8 @@ class Steering:
             costs[Grade.BY_CLASS] = _cost(plain, loss.classes, width, cubes, plain.stride or 1)
         if self._stride and width * loss.outputs <= LARGEST_HESSIAN:
             costs[Grade.SAMPLED] = self._sample_cost(self._stride)
-        if (working := self._working_width(point)) * loss.outputs <= LARGEST_HESSIAN:
+        working = self._working_width(point)
+        if (plain.coupled if smooth else working) * loss.outputs <= LARGEST_HESSIAN:
             costs[Grade.EXACT] = _whole_cost(plain, working)
         return costs
 
