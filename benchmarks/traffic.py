@@ -13,6 +13,7 @@ import dask.dataframe as dd
 import slopewise as sw
 from benchmarks.jobs.scale import Parquet
 from slopewise.sources import cluster
+from slopewise.sources.parts import condensed
 
 PARTITIONS, ROWS = 2, 1_000_000
 
@@ -24,7 +25,7 @@ def traffic(frame, **options):
     def counted(self, summarise, only=None):
         if only is None:
             key = len(rounds), len(cluster.packed(summarise))
-            sizes = self.mapped(lambda k, part: len(pickle.dumps(summarise(k, part))))
+            sizes = self.mapped(lambda k, part: len(pickle.dumps(condensed(summarise(k, part)))))
             rounds[key] = dask.compute(*sizes.pieces)
         return reduce(self, summarise, only)
 

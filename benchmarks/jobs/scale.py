@@ -4,6 +4,7 @@ import re
 import time
 from dataclasses import dataclass
 from functools import partial
+from glob import glob
 from importlib import import_module
 
 import numpy as np
@@ -16,6 +17,7 @@ from benchmarks.optimum import Fit, judge_linear, judge_logistic
 
 FILE_ROWS = 2_000_000
 PARTITIONS = 8
+USED = [*(f"x{j}" for j in range(20)), "y"]
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,7 @@ def our_pass(files):
 
         with watched(watch):
             fit(files, "y", ignore="label", memory=memory)
-        # The fourth only counts the gaps of the ignored column.
-        seconds = [ended[number] - began[number] for number in began][:3]
+        seconds = [ended[number] - began[number] for number in began]
         return Timed(float(np.mean(seconds)), None, seconds)
 
     return Trial(run, lambda seconds: "passes of " + ", ".join(f"{s:.2f} s" for s in seconds))
@@ -81,9 +82,24 @@ def _rows(files):
 def polars_pass(files):
     import polars as pl
 
+    return Trial(lambda: pl.read_parquet(files, columns=USED).height)
+
+
+def polars_by_file(files):
+    """Read the files one at a time, which holds about as little memory as we do."""
+    import polars as pl
+
     return Trial(
-        lambda: pl.read_parquet(files, columns=[*(f"x{j}" for j in range(20)), "y"]).height
+        lambda: sum(pl.read_parquet(path, columns=USED).height for path in sorted(glob(files)))  # noqa: PTH207
     )
+
+
+def polars_streaming(files):
+    """Sum each column, which is about the least that makes the streaming engine read it."""
+    import polars as pl
+
+    query = pl.scan_parquet(files).select(pl.col(USED).sum())
+    return Trial(lambda: query.collect(engine="streaming").height)
 
 
 def on_cluster(data, library, name, **parameters):
@@ -137,7 +153,18 @@ JOBS = {
     "pass": Job(
         "the mean pass of a streamed linear fit, against reading the same files",
         OTHER,
-        [Case("20M rows", Parquet(20_000_000), {US: our_pass, "polars": polars_pass})],
+        [
+            Case(
+                "20M rows",
+                Parquet(20_000_000),
+                {
+                    US: our_pass,
+                    "polars, streaming": polars_streaming,
+                    "polars, by file": polars_by_file,
+                    "polars, whole": polars_pass,
+                },
+            )
+        ],
     ),
     "dask": Job(
         "the estimators on Dask arrays, on two worker processes, without a penalty",

@@ -1,10 +1,12 @@
 """Sources over parts summarise the same rows as one in memory, however the parts are kept."""
 
 from collections import Counter
+from sys import getsizeof
 
 import numpy as np
 import pytest
 
+from slopewise.blocks.categorical import Categorical
 from slopewise.blocks.dense import Dense
 from slopewise.sources.parts import Blocks, Parted
 from slopewise.sources.source import Place, Rows
@@ -22,6 +24,12 @@ def part(k):
 
 def column_sums(rows):
     return rows.X.dense().sum(axis=0)
+
+
+def test_a_part_knows_the_size_of_all_its_arrays():
+    block = Categorical(np.zeros((5, 1_000), np.intp), np.full(5, 4))
+    least = block.matrix.data.nbytes + block.matrix.indices.nbytes + 8 * 1_000
+    assert least < getsizeof(Blocks([Rows(block, np.zeros((1_000, 1)))])) < 3 * least
 
 
 def test_views_count_and_sum_their_own_rows():

@@ -1,6 +1,7 @@
 """Rows that come in parts, which are never all in one process's memory."""
 
 import math
+import pickle
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -52,7 +53,10 @@ class Blocks(list[Rows]):
     """The rows of one part. Whoever keeps them can ask how much memory that takes."""
 
     def __sizeof__(self) -> int:
-        return sum(int(8 * len(rows) * (rows.X.stored + 3)) for rows in self)
+        # Pickling finds every array, of any kind of block, and copies none that is contiguous.
+        arrays: list[pickle.PickleBuffer] = []
+        outline = pickle.dumps(list(self), protocol=5, buffer_callback=arrays.append)
+        return len(outline) + sum(array.raw().nbytes for array in arrays)
 
 
 def merged(summaries: Iterable[Any]) -> Any:

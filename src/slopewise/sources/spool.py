@@ -5,6 +5,7 @@ import pickle
 import tempfile
 import threading
 import weakref
+from array import array
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,14 +33,14 @@ class Spool:
         arrays: list[pickle.PickleBuffer] = []
         outline = pickle.dumps(value, protocol=5, buffer_callback=arrays.append)
         with self._lock:
-            start, spans = _rounded(self._end, mmap.ALLOCATIONGRANULARITY), []
+            start, edges = _rounded(self._end, mmap.ALLOCATIONGRANULARITY), array("q")
             self._end = start
-            for content in [memoryview(outline), *(array.raw() for array in arrays)]:
+            for content in [memoryview(outline), *(each.raw() for each in arrays)]:
                 at = _rounded(self._end, _ALIGNMENT) if content else self._end
                 self._write(at, content)
                 self._end = at + len(content)
-                spans.append(slice(at - start, self._end - start))
-        return Spooled(self, start, spans)
+                edges.extend([at - start, self._end - start])
+        return Spooled(self, start, edges)
 
     def _write(self, at: int, content: memoryview) -> None:
         try:
@@ -53,19 +54,21 @@ class Spool:
             ) from None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Spooled:
-    """Where a value is in a spool."""
+    """Where a value is in a spool: its `edges` are where each of its pieces begins and ends."""
 
     spool: Spool
     start: int
-    spans: list[slice]
+    edges: "array[int]"
 
     def get(self) -> Any:
         """Return the value. Its arrays are mapped, and take memory only while they are held."""
-        file, length = self.spool.file.fileno(), self.spans[-1].stop
+        file, length = self.spool.file.fileno(), self.edges[-1]
         content = memoryview(mmap.mmap(file, length, access=mmap.ACCESS_COPY, offset=self.start))
-        outline, *arrays = (content[span] for span in self.spans)
+        outline, *arrays = (
+            content[a:b] for a, b in zip(self.edges[::2], self.edges[1::2], strict=True)
+        )
         return pickle.loads(outline, buffers=arrays)
 
 

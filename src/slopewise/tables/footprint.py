@@ -10,7 +10,7 @@ from slopewise.tables.forms import form_of, scan
 # Bytes at the peak of a fit, as measured, with a sixth more for Python and its libraries. A cell
 # is held as it is stored, as a column and in a block. Each row also has a position, a fold, a
 # score and the like, and the bytes of a text file are held by two readers.
-NUMBER_BYTES, TEXT_BYTES, ROW_BYTES = 25, 60, 48
+NUMBER_BYTES, TEXT_BYTES, ROW_BYTES = 26, 64, 56
 FILE_COPIES = 2.4
 
 SAMPLE_BYTES = 2**16

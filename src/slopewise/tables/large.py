@@ -23,7 +23,7 @@ from slopewise.tables.notation import WITNESS_ROWS
 from slopewise.tables.parted import PartedTable, plan_parts
 from slopewise.tables.pieces import Stamp, Store, StoredCells, check_stamps
 from slopewise.tables.settings import Reading
-from slopewise.tables.slices import Columnar, LongGroup, SliceCells, group_rows
+from slopewise.tables.slices import Columnar, LongGroup, Recent, SliceCells, group_rows
 from slopewise.tables.table import Table
 
 # The budget holds this many parts: a few on each thread, as they are read, typed and encoded,
@@ -56,10 +56,14 @@ def stream_files(
 ) -> PartedTable:
     """Open files. Those that cannot be read in slices are copied, as columns, to a spool."""
     stamps = [Stamp.of(each.path) for each in inputs if each.is_file]
-    store = Spool().put
+    store, recent = Spool().put, Recent()
     try:
         with aside("Parsing"):
-            pieces = [(str(e.path), piece) for e in inputs for piece in _cut(e, parsing, store)]
+            pieces = [
+                (str(each.path), piece)
+                for each in inputs
+                for piece in _cut(each, parsing, store, recent)
+            ]
     finally:
         check_stamps(stamps)
     files = [file if len(inputs) > 1 else None for file, _ in pieces]
@@ -85,7 +89,9 @@ def run_query(query: pl.LazyFrame, reading: Reading, learnt: Conventions) -> Tab
     return PartedTable(parts, plan_parts(parts, [None] * len(pieces)), reading, learnt)
 
 
-def slices(given: Input, form: str, reading: Reading, store: Store) -> Iterator[Cells]:
+def slices(
+    given: Input, form: str, reading: Reading, store: Store, recent: Recent
+) -> Iterator[Cells]:
     """Yield the parts of a Parquet or Arrow file. Those for workers are whole row groups."""
     stamp = Stamp.of(given.path)
     with unreadable(given.source, form):
@@ -105,7 +111,7 @@ def slices(given: Input, form: str, reading: Reading, store: Store) -> Iterator[
             continue
         cuts = [run[each] for each in evenly(len(run), count)]
         fits = len(run) * width <= GROUP_SHARE * reading.budget
-        shared = LongGroup(file, cuts, max(2 * len(names) // count, 1), None if fits else store)
+        shared = LongGroup(file, cuts, max(2 * len(names) // count, 1), recent if fits else store)
         yield from (SliceCells(file, cut, store, shared) for cut in cuts)
 
 
@@ -119,12 +125,12 @@ def text_chunks(given: Input, reading: Reading, store: Store) -> Iterator[Chunk]
             yield chunk
 
 
-def _cut(given: Input, reading: Reading, store: Store) -> Iterator[Cells]:
+def _cut(given: Input, reading: Reading, store: Store, recent: Recent) -> Iterator[Cells]:
     form = form_of(given.start())
     if form == "CSV":
         yield from ahead(lambda chunk: ChunkCells(chunk, store), text_chunks(given, reading, store))
     elif form in ("Parquet", "Arrow") and given.is_plain:
-        yield from slices(given, form, reading, store)
+        yield from slices(given, form, reading, store, recent)
     elif form == "JSON Lines" and given.is_plain:
         with unreadable(given.source, form):
             frames = _batches(scan(given.path, form), reading)

@@ -21,6 +21,7 @@ from slopewise.tables.large import slices, stream, text_chunks
 from slopewise.tables.parted import PartedTable, plan_parts
 from slopewise.tables.pieces import Held
 from slopewise.tables.settings import Reading
+from slopewise.tables.slices import Recent
 from slopewise.tables.table import Derive, Table
 from slopewise.tables.wording import reason, shown
 
@@ -126,7 +127,7 @@ def _cut(given: Input, reading: Reading) -> Iterator[Cells | Chunk]:
         refuse()
     if form == "CSV":
         return text_chunks(given, reading, refuse)
-    return slices(given, form, reading, Held)
+    return slices(given, form, reading, Held, Recent())
 
 
 def _connect(address: str) -> Any:

@@ -1,8 +1,9 @@
 """Slices of a Parquet or Arrow file, cut so that a pass reads each row group only once."""
 
 import threading
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 
 import polars as pl
@@ -10,6 +11,8 @@ import polars as pl
 from slopewise.tables.cells import Cells, FrameCells
 from slopewise.tables.content import unreadable
 from slopewise.tables.pieces import Held, Stamp, Store, Stored
+
+_Cuts = dict[tuple[str, range], Stored]
 
 
 @dataclass(frozen=True)
@@ -49,32 +52,41 @@ def group_rows(query: pl.LazyFrame, rows: int, least: int) -> int:
 class LongGroup:
     """A row group of several slices. Polars would read all of it for each of them.
 
-    It is read `width` columns at a time, and cut. Each cut waits in memory until its slice asks
-    for it or, if the group is too large for that, is kept for good in a `store`.
+    It is read `width` columns at a time, and cut. A group too large for memory keeps its cuts in a
+    store for good. Any other holds each among the `Recent` until its slice asks for it.
     """
 
     def __init__(
-        self, file: Columnar, slices: Sequence[range], width: int, store: Store | None
+        self, file: Columnar, slices: Sequence[range], width: int, keeper: "Store | Recent"
     ) -> None:
-        self._file, self._slices, self._width, self._store = file, slices, width, store
-        self._cuts: dict[tuple[str, range], Stored] = {}
+        self._file, self._slices, self._width, self._keeper = file, slices, width, keeper
+        self._cuts: _Cuts = {}
         self._lock = threading.Lock()
 
     def read(self, names: Sequence[str], rows: range) -> list[pl.Series]:
         """Return some columns of one of the slices."""
         with self._lock:
-            absent = [name for name in names if (name, rows) not in self._cuts]
-            for at in range(0, len(absent), self._width):
-                self._cut(absent[at : at + self._width])
-            take = self._cuts.__getitem__ if self._store else self._cuts.pop
-            cuts = [take((name, rows)) for name in names]
-        return [cut.get() for cut in cuts]
+            if isinstance(self._keeper, Recent):
+                cuts = self._keeper.cuts(id(self))
+                self._fill(cuts, names, rows, Held)
+                return [cuts.pop((name, rows)).get() for name in names]
+            self._fill(self._cuts, names, rows, self._keeper)
+        return [self._cuts[name, rows].get() for name in names]
 
-    def _cut(self, names: Sequence[str]) -> None:
-        whole, keep = range(self._slices[0].start, self._slices[-1].stop), self._store or Held
-        for name, column in zip(names, self._file.read(names, whole), strict=True):
-            for rows in self._slices:
-                self._cuts[name, rows] = keep(column.slice(rows.start - whole.start, len(rows)))
+    def _fill(self, cuts: _Cuts, names: Sequence[str], rows: range, keep: Store) -> None:
+        absent = [name for name in names if (name, rows) not in cuts]
+        whole = range(self._slices[0].start, self._slices[-1].stop)
+        for some in (absent[at : at + self._width] for at in range(0, len(absent), self._width)):
+            for name, column in zip(some, self._file.read(some, whole), strict=True):
+                for each in self._slices:
+                    cuts[name, each] = keep(column.slice(each.start - whole.start, len(each)))
+
+
+class Recent:
+    """The cuts of the last two groups to be read. Those that no slice came for go with them."""
+
+    def __init__(self) -> None:
+        self.cuts: Callable[[int], _Cuts] = lru_cache(maxsize=2)(lambda group: {})
 
 
 class SliceCells(Cells):

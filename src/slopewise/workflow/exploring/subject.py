@@ -1,6 +1,7 @@
 """A table made ready to explore: every column that can be typed is, and is surveyed once."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from slopewise.errors import InputError
@@ -43,6 +44,8 @@ def choose_subject(table: Table, options: ExploreOptions) -> Subject:
 
     columns: dict[Hashable, Column] = {}
     problems, notes = {}, list(table.notes)
+    with suppress(InputError):  # the column at fault is then found alone
+        table.examine(names, categorical, target)
     for name in names:
         try:
             columns[name] = table.column(name, category=name in categorical)
