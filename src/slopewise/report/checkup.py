@@ -44,16 +44,17 @@ def _scores(checkup: Checkup) -> list[str]:
     return [f"Scores on {counted(checkup.rows.scored, 'row')} with a target", *text.table(rows)]
 
 
+def odd_columns(checkup: Checkup) -> list[list[str]]:
+    """Return each name with its gaps, unseen levels and far values, if any, the oddest first."""
+    odd = [each for each in checkup.columns if each.missing or each.unseen or each.outside]
+    odd.sort(key=lambda each: (-each.unseen - each.outside, -each.missing))
+    return [[c.name, *(f"{n:,}" for n in (c.missing, c.unseen, c.outside))] for c in odd]
+
+
 def _columns(checkup: Checkup) -> list[str]:
-    counts = {each.name: (each.missing, each.unseen, each.outside) for each in checkup.columns}
-    odd = sorted(
-        (name for name in counts if any(counts[name])),
-        key=lambda name: (-sum(counts[name][1:]), -counts[name][0]),
-    )
-    if not odd:
+    if not (odd := odd_columns(checkup)):
         return []
-    rows = [["column", "missing", "unseen level", "far outside"]]
-    rows += [[name, *(f"{count:,}" for count in counts[name])] for name in odd[:COLUMNS_SHOWN]]
+    rows = [["column", "missing", "unseen level", "far outside"], *odd[:COLUMNS_SHOWN]]
     lines = ["Cells", *text.table(rows)]
     if others := odd[COLUMNS_SHOWN:]:
         lines += text.paragraph(f"--json also has {counted(len(others), 'other column')}.")

@@ -1,6 +1,7 @@
 """Models and checks as a notebook shows them: sentences and tables, without Matplotlib."""
 
 from slopewise.report import grids, sentences
+from slopewise.report.checkup import odd_columns
 from slopewise.report.coefficients import by_size
 from slopewise.report.page import Cell, Grid, render
 from slopewise.report.terminal import LARGEST_SHOWN, MOST_SHOWN, title
@@ -28,12 +29,8 @@ def model_html(result: Result, pictures: Pictures) -> str:
 
 def checkup_html(checkup: Checkup) -> str:
     """Return the scores on new rows, their odd cells and the findings."""
-    odd = [each for each in checkup.columns if each.missing or each.unseen or each.outside]
-    odd.sort(key=lambda each: (-each.unseen - each.outside, -each.missing))
-    cells = [
-        [Cell(each.name), *(Cell(f"{n:,}") for n in (each.missing, each.unseen, each.outside))]
-        for each in odd[:ODD_COLUMNS_SHOWN]
-    ]
+    odd = odd_columns(checkup)
+    cells = [list(map(Cell, row)) for row in odd[:ODD_COLUMNS_SHOWN]]
     figures = {
         name: (each.value, each.std_error, each.validated, each.baseline)
         for name, each in (checkup.metrics or {}).items()
