@@ -14,9 +14,9 @@ from hypothesis import settings as fuzzing
 from hypothesis import strategies as st
 
 from slopewise.errors import InputError
-from slopewise.tables.body import Body
-from slopewise.tables.content import BLOCK
-from slopewise.tables.delimited import DelimitedCells
+from slopewise.tables.files.csv_body import Body
+from slopewise.tables.files.csv_cells import DelimitedCells
+from slopewise.tables.files.input import BLOCK
 from slopewise.tables.read import read_table
 from slopewise.tables.settings import Reading
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from slopewise.tables.content import Input
+from slopewise.tables.files.input import Input
 from slopewise.tables.footprint import footprint
 from slopewise.tables.read import read_table
 from slopewise.tables.settings import Reading

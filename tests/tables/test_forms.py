@@ -112,7 +112,7 @@ def write_json_lines(table, rng):
 )
 def test_any_table_in_any_form_reads_as_the_same_columns(tmp_path, monkeypatch, write, seed):
     if seed % 2:  # as if the file were large
-        monkeypatch.setattr("slopewise.tables.content._MAPPED_BYTES", 1)
+        monkeypatch.setattr("slopewise.tables.files.input._MAPPED_BYTES", 1)
     rng = random.Random(seed)
     clean = make_table(rng)
     (tmp_path / "table").write_bytes(write(clean, rng))

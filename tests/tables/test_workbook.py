@@ -70,8 +70,8 @@ def test_a_stray_far_cell_is_refused_before_the_sheet_is_loaded(read):
 
 
 def test_what_unpacks_too_far_is_refused(read, monkeypatch):
-    monkeypatch.setattr("slopewise.tables.workbook.MAX_WORKBOOK_BYTES", 1000)
-    monkeypatch.setattr("slopewise.tables.content.FREE_GZIP_BYTES", 1000)
+    monkeypatch.setattr("slopewise.tables.files.workbook.MAX_WORKBOOK_BYTES", 1000)
+    monkeypatch.setattr("slopewise.tables.files.input.FREE_GZIP_BYTES", 1000)
     with pytest.raises(InputError, match="limit for a workbook"):
         read(workbook(s={"A1": ["a", 1]}))
     with pytest.raises(InputError, match="200 times as large"):

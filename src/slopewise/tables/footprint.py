@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from slopewise.tables.content import Input, unreadable, without_panic_text
+from slopewise.tables.files.input import Input, unreadable, without_panic_text
 from slopewise.tables.forms import form_of, scan
 
 # Bytes at the peak of a fit, as measured, with a sixth more for Python and its libraries. A cell

@@ -8,11 +8,11 @@ from pathlib import Path
 import polars as pl
 
 from slopewise.tables.cells import Cells, FrameCells
-from slopewise.tables.content import Input, unreadable, without_panic_text
-from slopewise.tables.delimited import DelimitedCells
-from slopewise.tables.header import name_columns
+from slopewise.tables.files.csv_cells import DelimitedCells
+from slopewise.tables.files.encoding import to_utf8
+from slopewise.tables.files.header import name_columns
+from slopewise.tables.files.input import Input, unreadable, without_panic_text
 from slopewise.tables.settings import Reading
-from slopewise.tables.text import to_utf8
 
 _SIGNATURES = {
     "xlsx": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
@@ -50,7 +50,7 @@ def read_whole(given: Input, reading: Reading) -> Cells:
     data, source = given.content(), given.source
     form = "Parquet" if data[:4] == b"PAR1" == data[-4:] else form_of(data[: given.START])
     if form == "xlsx":
-        from slopewise.tables.workbook import SheetCells
+        from slopewise.tables.files.workbook import SheetCells
 
         return SheetCells(data[:], source, reading)
     if form in ("CSV", "JSON", "JSON Lines"):

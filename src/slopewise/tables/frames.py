@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from slopewise.errors import InputError
 from slopewise.tables.cells import Cells, FrameCells
 from slopewise.tables.column import MISSING, Column, spell
-from slopewise.tables.header import name_columns
+from slopewise.tables.files.header import name_columns
 from slopewise.tables.series import library, to_series
 from slopewise.tables.settings import Reading
 from slopewise.tables.wording import reason, shown

@@ -13,12 +13,12 @@ from slopewise.sources.spool import Spool
 from slopewise.sources.stream import Room, Stream, ahead
 from slopewise.tables.cells import Cells
 from slopewise.tables.chunks import Chunk, ChunkCells, chunks
-from slopewise.tables.content import Input, unreadable
 from slopewise.tables.conventions import Conventions
+from slopewise.tables.files.header import name_columns
+from slopewise.tables.files.input import Input, unreadable
 from slopewise.tables.footprint import frame_footprint, row_bytes, text_growth
 from slopewise.tables.forms import form_of, read_whole, scan
 from slopewise.tables.frames import computing, frame_cells
-from slopewise.tables.header import name_columns
 from slopewise.tables.notation import WITNESS_ROWS
 from slopewise.tables.parted import PartedTable, plan_parts
 from slopewise.tables.pieces import Stamp, Store, StoredCells, check_stamps

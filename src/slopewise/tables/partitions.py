@@ -13,8 +13,8 @@ from slopewise.tables.batch import Batches
 from slopewise.tables.cells import Cells
 from slopewise.tables.chunks import Chunk, ChunkCells
 from slopewise.tables.column import Column
-from slopewise.tables.content import Input
 from slopewise.tables.conventions import Conventions
+from slopewise.tables.files.input import Input
 from slopewise.tables.forms import form_of
 from slopewise.tables.frames import PandasCells, frame_cells
 from slopewise.tables.large import slices, stream, text_chunks

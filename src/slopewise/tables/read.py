@@ -11,8 +11,8 @@ import polars as pl
 
 from slopewise.errors import InputError
 from slopewise.tables.cells import StackedCells
-from slopewise.tables.content import STANDARD_INPUT, Input, describe
 from slopewise.tables.conventions import Conventions
+from slopewise.tables.files.input import STANDARD_INPUT, Input, describe
 from slopewise.tables.footprint import footprint
 from slopewise.tables.forms import read_whole
 from slopewise.tables.frames import frame_cells

@@ -9,7 +9,7 @@ from itertools import chain
 import polars as pl
 
 from slopewise.tables.cells import Cells, FrameCells
-from slopewise.tables.content import unreadable
+from slopewise.tables.files.input import unreadable
 from slopewise.tables.pieces import Held, Stamp, Store, Stored
 
 _Cuts = dict[tuple[str, range], Stored]

@@ -13,15 +13,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from slopewise.errors import InputError
-from slopewise.tables.body import Body
-from slopewise.tables.content import Content, unreadable
-from slopewise.tables.grid import GridCells
-from slopewise.tables.header import HEAD_ROWS, check_width, is_blank
-from slopewise.tables.layout import Layout, read_layout
+from slopewise.tables.files.csv_body import Body
+from slopewise.tables.files.csv_layout import Layout, read_layout
+from slopewise.tables.files.csv_records import requote
+from slopewise.tables.files.encoding import decoded
+from slopewise.tables.files.grid import GridCells
+from slopewise.tables.files.header import HEAD_ROWS, check_width, is_blank
+from slopewise.tables.files.input import Content, unreadable
 from slopewise.tables.numbers import CODE
-from slopewise.tables.records import requote
 from slopewise.tables.settings import Reading
-from slopewise.tables.text import decoded
 
 _FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from slopewise.errors import InputError
 from slopewise.tables.cells import HeldCells
-from slopewise.tables.header import blank_rows, header_rows, is_blank, name_columns
+from slopewise.tables.files.header import blank_rows, header_rows, is_blank, name_columns
 from slopewise.tables.settings import Reading
 from slopewise.tables.wording import more, shown
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from slopewise.tables.content import BLOCK, Content, Mapped, blocks
+from slopewise.tables.files.input import BLOCK, Content, Mapped, blocks
 
 _LONGEST_CODE = 20  # digits that are followed to see where they end
 _ZERO = np.uint8(ord("0"))

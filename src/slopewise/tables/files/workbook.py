@@ -9,8 +9,8 @@ import fastexcel
 import polars as pl
 
 from slopewise.errors import InputError
-from slopewise.tables.grid import GridCells
-from slopewise.tables.header import HEAD_ROWS, check_header, find_header, is_units, tidy
+from slopewise.tables.files.grid import GridCells
+from slopewise.tables.files.header import HEAD_ROWS, check_header, find_header, is_units, tidy
 from slopewise.tables.settings import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, Reading
 from slopewise.tables.wording import listed, reason, shown
 

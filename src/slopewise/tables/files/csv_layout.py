@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from slopewise.errors import InputError
-from slopewise.tables.body import after_lines
-from slopewise.tables.content import Content
-from slopewise.tables.header import (
+from slopewise.tables.files.csv_body import after_lines
+from slopewise.tables.files.csv_records import find_separator, records
+from slopewise.tables.files.encoding import decoded
+from slopewise.tables.files.header import (
     HEAD_ROWS,
     check_header,
     check_width,
@@ -16,10 +17,9 @@ from slopewise.tables.header import (
     is_units,
     tidy,
 )
+from slopewise.tables.files.input import Content
 from slopewise.tables.labels import NO_VALUE
-from slopewise.tables.records import find_separator, records
 from slopewise.tables.settings import Reading
-from slopewise.tables.text import decoded
 
 _HEAD_BYTES = 2**16  # the sample of a wide file stops here, if it has a few lines by then
 _FEWEST_LINES = 12

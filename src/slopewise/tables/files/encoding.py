@@ -4,7 +4,7 @@ import codecs
 import re
 
 from slopewise.errors import InputError
-from slopewise.tables.content import BLOCK, Content, blocks
+from slopewise.tables.files.input import BLOCK, Content, blocks
 
 _SAMPLE_BYTES = 2**16
 _LONE_RETURN = re.compile(rb"\r\r\n|\r(?!\n)")
