@@ -13,8 +13,8 @@ from numpy.testing import assert_equal
 
 from slopewise.errors import InputError
 from slopewise.tables.column import MISSING, UNSEEN
-from slopewise.tables.dates import DATE_SHAPE, read_dates
-from slopewise.tables.numbers import NUMBER_SHAPE, read_numbers, read_uniform
+from slopewise.tables.meaning.dates import DATE_SHAPE, read_dates
+from slopewise.tables.meaning.numbers import NUMBER_SHAPE, read_numbers, read_uniform
 from slopewise.tables.read import read_table
 
 nan = np.nan

@@ -12,8 +12,8 @@ from slopewise.tables.files.csv_cells import DelimitedCells
 from slopewise.tables.files.csv_layout import Layout, read_layout
 from slopewise.tables.files.encoding import find_encoding, not_text, tidied
 from slopewise.tables.files.input import Read
-from slopewise.tables.labels import NO_VALUE
-from slopewise.tables.numbers import CODE
+from slopewise.tables.meaning.labels import NO_VALUE
+from slopewise.tables.meaning.numbers import CODE
 from slopewise.tables.pieces import Stamp, Store, Stored, StoredCells
 from slopewise.tables.settings import MAX_CELL_LENGTH, Reading
 

@@ -14,9 +14,9 @@ from slopewise.sources.source import Rows, Source, Summary
 from slopewise.tables.batch import Batch, HeldBatches
 from slopewise.tables.cells import Cells, as_text
 from slopewise.tables.column import Column, Kind, Label
-from slopewise.tables.conventions import Conventions
-from slopewise.tables.meaning import Meaning
-from slopewise.tables.notation import WITNESS_ROWS, Settler
+from slopewise.tables.meaning.conventions import Conventions
+from slopewise.tables.meaning.decide import Meaning
+from slopewise.tables.meaning.notation import WITNESS_ROWS, Settler
 from slopewise.tables.outline import PartCells, Plan
 from slopewise.tables.settings import Reading
 from slopewise.tables.wording import shown

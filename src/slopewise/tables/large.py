@@ -13,13 +13,13 @@ from slopewise.sources.spool import Spool
 from slopewise.sources.stream import Room, Stream, ahead
 from slopewise.tables.cells import Cells
 from slopewise.tables.chunks import Chunk, ChunkCells, chunks
-from slopewise.tables.conventions import Conventions
 from slopewise.tables.files.header import name_columns
 from slopewise.tables.files.input import Input, unreadable
 from slopewise.tables.footprint import frame_footprint, row_bytes, text_growth
 from slopewise.tables.forms import form_of, read_whole, scan
 from slopewise.tables.frames import computing, frame_cells
-from slopewise.tables.notation import WITNESS_ROWS
+from slopewise.tables.meaning.conventions import Conventions
+from slopewise.tables.meaning.notation import WITNESS_ROWS
 from slopewise.tables.parted import PartedTable, plan_parts
 from slopewise.tables.pieces import Stamp, Store, StoredCells, check_stamps
 from slopewise.tables.settings import Reading

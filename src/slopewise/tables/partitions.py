@@ -13,11 +13,11 @@ from slopewise.tables.batch import Batches
 from slopewise.tables.cells import Cells
 from slopewise.tables.chunks import Chunk, ChunkCells
 from slopewise.tables.column import Column
-from slopewise.tables.conventions import Conventions
 from slopewise.tables.files.input import Input
 from slopewise.tables.forms import form_of
 from slopewise.tables.frames import PandasCells, frame_cells
 from slopewise.tables.large import slices, stream, text_chunks
+from slopewise.tables.meaning.conventions import Conventions
 from slopewise.tables.parted import PartedTable, plan_parts
 from slopewise.tables.pieces import Held
 from slopewise.tables.settings import Reading

@@ -11,11 +11,11 @@ import polars as pl
 
 from slopewise.errors import InputError
 from slopewise.tables.cells import StackedCells
-from slopewise.tables.conventions import Conventions
 from slopewise.tables.files.input import STANDARD_INPUT, Input, describe
 from slopewise.tables.footprint import footprint
 from slopewise.tables.forms import read_whole
 from slopewise.tables.frames import frame_cells
+from slopewise.tables.meaning.conventions import Conventions
 from slopewise.tables.series import library
 from slopewise.tables.settings import Reading
 from slopewise.tables.table import Table

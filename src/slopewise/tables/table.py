@@ -12,10 +12,10 @@ from slopewise.errors import InputError
 from slopewise.tables.batch import Batches, HeldBatches
 from slopewise.tables.cells import Cells, as_text
 from slopewise.tables.column import Column, Kind, Label
-from slopewise.tables.conventions import Conventions
 from slopewise.tables.frames import make_frame
-from slopewise.tables.meaning import Meaning
-from slopewise.tables.notation import Settler
+from slopewise.tables.meaning.conventions import Conventions
+from slopewise.tables.meaning.decide import Meaning
+from slopewise.tables.meaning.notation import Settler
 from slopewise.tables.settings import Reading
 from slopewise.tables.wording import listed, shown
 

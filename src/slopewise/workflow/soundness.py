@@ -14,7 +14,7 @@ from slopewise.report.terminal import fit_text
 from slopewise.results.profile import Profile
 from slopewise.results.result import Result
 from slopewise.tables.column import spell
-from slopewise.tables.conventions import Conventions
+from slopewise.tables.meaning.conventions import Conventions
 from slopewise.workflow.scorer import Scorer
 
 # Far more slots than any fit allows, yet few enough to lay out at once.

@@ -20,7 +20,7 @@ from slopewise.tables.files.encoding import decoded
 from slopewise.tables.files.grid import GridCells
 from slopewise.tables.files.header import HEAD_ROWS, check_width, is_blank
 from slopewise.tables.files.input import Content, unreadable
-from slopewise.tables.numbers import CODE
+from slopewise.tables.meaning.numbers import CODE
 from slopewise.tables.settings import Reading
 
 _FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)

@@ -18,7 +18,7 @@ from slopewise.tables.files.header import (
     tidy,
 )
 from slopewise.tables.files.input import Content
-from slopewise.tables.labels import NO_VALUE
+from slopewise.tables.meaning.labels import NO_VALUE
 from slopewise.tables.settings import Reading
 
 _HEAD_BYTES = 2**16  # the sample of a wide file stops here, if it has a few lines by then

@@ -10,8 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from slopewise.errors import InputError
-from slopewise.tables.labels import NO_VALUE
-from slopewise.tables.numbers import MEASURES, UNIT
+from slopewise.tables.meaning.labels import NO_VALUE
+from slopewise.tables.meaning.numbers import MEASURES, UNIT
 from slopewise.tables.settings import MAX_COLUMNS, Reading
 from slopewise.tables.wording import listed
 

@@ -11,18 +11,18 @@ from numpy.typing import NDArray
 
 from slopewise.tables.cells import Cells, as_text, is_opaque
 from slopewise.tables.column import EXACT, Column, Kind, Label
-from slopewise.tables.dates import SERIAL, are_seasons, from_serials, names_dates, to_days
-from slopewise.tables.labels import (
+from slopewise.tables.meaning.dates import SERIAL, are_seasons, from_serials, names_dates, to_days
+from slopewise.tables.meaning.labels import (
     NO_VALUE,
     label_gaps,
     match_labels,
     text_category,
     value_category,
 )
-from slopewise.tables.notation import DATES, NUMBERS, Settler
-from slopewise.tables.numbers import CODE
-from slopewise.tables.spellings import Spellings
-from slopewise.tables.written import FEW_NUMBERS, Written, checked, without_na
+from slopewise.tables.meaning.notation import DATES, NUMBERS, Settler
+from slopewise.tables.meaning.numbers import CODE
+from slopewise.tables.meaning.spellings import Spellings
+from slopewise.tables.meaning.text_values import FEW_NUMBERS, Written, checked, without_na
 
 
 @dataclass(frozen=True)

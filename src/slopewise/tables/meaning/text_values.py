@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from slopewise.errors import InputError
 from slopewise.tables.cells import Cells, as_text
 from slopewise.tables.column import Column
-from slopewise.tables.labels import NO_VALUE
-from slopewise.tables.notation import DATES, NUMBERS, Notation, Readings, Settler
-from slopewise.tables.numbers import UNIT, read_uniform, split_measure
+from slopewise.tables.meaning.labels import NO_VALUE
+from slopewise.tables.meaning.notation import DATES, NUMBERS, Notation, Readings, Settler
+from slopewise.tables.meaning.numbers import UNIT, read_uniform, split_measure
+from slopewise.tables.meaning.spellings import FEW_CELLS, Spellings
 from slopewise.tables.settings import MAX_CELL_LENGTH
-from slopewise.tables.spellings import FEW_CELLS, Spellings
 from slopewise.tables.wording import more, shown
 
 FEW_NUMBERS = 20  # up to this many values may be a scale of codes, such as 1, 2, 3+

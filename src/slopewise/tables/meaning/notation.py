@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from slopewise.errors import InputError
 from slopewise.tables.cells import Cells
 from slopewise.tables.column import Kind
-from slopewise.tables.conventions import ANY_COLUMN, Conventions
-from slopewise.tables.dates import DATE_SHAPE, read_dates
-from slopewise.tables.numbers import NUMBER_SHAPE, read_numbers
+from slopewise.tables.meaning.conventions import ANY_COLUMN, Conventions
+from slopewise.tables.meaning.dates import DATE_SHAPE, read_dates
+from slopewise.tables.meaning.numbers import NUMBER_SHAPE, read_numbers
+from slopewise.tables.meaning.spellings import Spellings
 from slopewise.tables.settings import Reading
-from slopewise.tables.spellings import Spellings
 from slopewise.tables.wording import shown
 
 WITNESS_ROWS = 2_000  # of each other column, searched for a cell that can be read only one way

@@ -12,9 +12,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from slopewise.tables.column import EXACT, MISSING, UNSEEN, Column, Label, spell
-from slopewise.tables.numbers import read_numbers
-from slopewise.tables.places import are_places
-from slopewise.tables.spellings import Spellings
+from slopewise.tables.meaning.numbers import read_numbers
+from slopewise.tables.meaning.places import are_places
+from slopewise.tables.meaning.spellings import Spellings
 from slopewise.tables.wording import more, shown
 
 # Case counts here, as Na is sodium and Nan a name.
