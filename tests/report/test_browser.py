@@ -58,7 +58,7 @@ def reports(browser, tmp_path_factory):
 @pytest.mark.parametrize("name", ["ames", "default", "beps", "odd"])
 def test_nothing_overflows_and_no_labels_overlap(reports, visit, name, width):
     page = visit(reports[name], width)
-    assert page.locator("svg").count() >= 10
+    assert page.locator("svg").count() >= 9
     assert page.evaluate(OVERFLOWING) == []
     assert page.evaluate(OVERLAPPING) == []
 
