@@ -4,13 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.blocks.block import Indices, Matrix, Vector, weighted
+from slopewise.blocks import products
+from slopewise.blocks.block import Indices, Matrix, Vector
 from slopewise.blocks.device import DeviceArray
-
-# Below this width BLAS spends longer packing a long matrix than multiplying it. A batch of
-# short products stays in the first-level cache, needs no packing, and is up to five times faster.
-NARROW = 40
-BATCH_ROWS = 128
 
 # Enough rows to tell a column's offset from its spread.
 SHIFT_SAMPLE = 64
@@ -50,18 +46,10 @@ class Dense:
         return (V.T @ self.dense().T).T
 
     def transposed_times(self, R: Matrix) -> Matrix:
-        return np.asarray(_cross(R, self.dense()).T)
+        return np.asarray(products.cross(R, self.dense()).T)
 
     def gram(self, weights: Vector | None = None) -> Matrix:
-        X = self.dense()
-        if X.shape[1] >= NARROW or isinstance(X, DeviceArray):
-            X = X if weights is None else weighted(X, np.sqrt(weights))
-            return np.asarray(X.T @ X)
-        if weights is not None:
-            return _cross(X, weighted(X, weights))
-        # In two halves, as NumPy hands a matrix times itself to a routine that always packs.
-        half = X.shape[1] // 2
-        return np.concatenate([_cross(X[:, :half], X), _cross(X[:, half:], X)])
+        return products.gram(self.dense(), weights)
 
     def squares(self, weights: Vector | None = None) -> Vector:
         X = self.dense()
@@ -88,18 +76,6 @@ class Dense:
                 suits_blas = values.itemsize in values.strides and min(values.strides) > 0
                 self._ready = values.astype(self.dtype, copy=not suits_blas)
         return self._ready
-
-
-def _cross(A: Matrix, B: Matrix) -> Matrix:
-    """Return Aᵀ B for two long matrices."""
-    batches = len(A) // BATCH_ROWS
-    if batches < 8 or max(A.shape[1], B.shape[1]) >= NARROW or isinstance(B, DeviceArray):
-        return A.T @ B
-    end = batches * BATCH_ROWS
-    left = A[:end].reshape(batches, BATCH_ROWS, A.shape[1])
-    right = B[:end].reshape(batches, BATCH_ROWS, B.shape[1])
-    product: Matrix = (left.mT @ right).sum(axis=0) + A[end:].T @ B[end:]
-    return product
 
 
 def choose_shift(values: Matrix, weights: Vector | None = None) -> Vector:

@@ -1,6 +1,7 @@
 """The rows to be fitted, in coordinates that keep their arithmetic exact."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,8 @@ from slopewise.sources.resident import held
 from slopewise.sources.source import Rows, Source
 from slopewise.summaries.moments import Moments
 
+SHORT_ROWS = 64
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -28,7 +31,7 @@ class Dataset:
     `shift` was subtracted from the columns, and `target_shift` from numeric targets. Solvers work
     in these shifted coordinates, where only the intercept differs from the columns' own units.
     `known` holds the moments where they can be had without a pass. `remote` rows are on a
-    cluster, and none may be fetched.
+    cluster, and none may be fetched. Rows that came as float32 say so, as widening them is dear.
     """
 
     source: Source
@@ -37,6 +40,7 @@ class Dataset:
     target_shift: Vector | float = 0.0
     known: Moments | None = None
     remote: bool = False
+    is_float32: bool = False
 
     @classmethod
     def of(
@@ -70,7 +74,7 @@ class Dataset:
             for block, part in blocks
         ]
         shift = np.concatenate([np.zeros(int(intercept)), shift])
-        return cls(held(pieces), intercept, shift, target_shift)
+        return cls(held(pieces), intercept, shift, target_shift, is_float32=X.dtype == np.float32)
 
     @property
     def width(self) -> int:
@@ -87,6 +91,13 @@ class Dataset:
     def is_array(self) -> bool:
         """Whether the rows are dense, and in this process's own memory."""
         return type(self.source) is Memory and self.source.stored >= self.width - 1
+
+    @cached_property
+    def short_blocks(self) -> Source:
+        """The rows in blocks that fit the cache at any width, for passes that form no matrix."""
+        if isinstance(self.source, Memory) and self.is_array:
+            return replace(self.source, fewest=SHORT_ROWS)
+        return self.source
 
     @property
     def penalised(self) -> Vector:

@@ -147,7 +147,7 @@ def _refine(
 
     previous = math.inf
     for _ in range(MOST_REFINEMENTS):
-        change = factor.solve(data.source.reduce(pull) - ridge * coefficients - tilt)
+        change = factor.solve(data.short_blocks.reduce(pull) - ridge * coefficients - tilt)
         coefficients += change
         size = float(np.abs(change * scale).max() / (np.abs(coefficients * scale).max() or 1.0))
         error = size * min(1.0, contraction or size / min(previous, 1.0))

@@ -124,7 +124,7 @@ class Likelihood:
             value, slopes = self.loss.evaluate(rows.X.times(coefficients), rows.y, rows.weights)
             return value, rows.X.transposed_times(slopes)
 
-        value, gradient = self.data.source.reduce(summarise)
+        value, gradient = self.data.short_blocks.reduce(summarise)
         require_finite(gradient)
         return Point(coefficients, value, gradient)
 

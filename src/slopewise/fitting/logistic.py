@@ -45,7 +45,7 @@ def fit_logistic(
     def solve(data: Dataset, start: Matrix | None) -> Descent:
         plain = Likelihood.of(data, loss)
         steering = Steering(plain, plain.shrinkage(Penalty()))
-        start = head_start(plain, steering.shrinkage) if start is None else start
+        start = head_start(steering) if start is None else start
         return minimise(steering, plain.evaluate, start, tolerance or plain.tolerance)
 
     return on_independent_columns(data, solve, start, "newton")

@@ -1,11 +1,13 @@
 """Logistic fits under a run of penalties, each of which starts where the last one ended."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from slopewise.blocks.block import Matrix
+from slopewise.blocks.single import suits_single
+from slopewise.errors import NotFiniteError
 from slopewise.fitting.curvature import Whole
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.likelihood import Likelihood, compact
@@ -20,6 +22,8 @@ from slopewise.sources.threads import own_threads
 
 # A sample's optimum is further than this from the true one, so nearer would be no use.
 SAMPLE_TOLERANCE = 3e-2
+# Nearer than this, a step's gain is lost in the rounding of single precision.
+SINGLE_TOLERANCE = 3e-5
 # With fewer rows of its second largest class for each column, a sample's fit is mostly noise.
 SAMPLE_CASES_PER_COLUMN = 2
 
@@ -86,7 +90,7 @@ def follow(
     if not alike and any(penalty.l1 for penalty in penalties):
         guide = None
     if start is None:
-        start = guide[0].coefficients if guide else head_start(plain, steering.shrinkage)
+        start = guide[0].coefficients if guide else head_start(steering)
     point = yield start
     path: list[Solution] = []
     for k, penalty in enumerate(penalties):
@@ -108,8 +112,20 @@ def follow(
     return path
 
 
-def head_start(plain: Likelihood, shrinkage: Shrinkage) -> Matrix:
-    """Return where to start: at a sample's optimum, if there are rows enough for one."""
+def head_start(steering: Steering) -> Matrix:
+    """Return where to start. Rows that came as float32 take their first steps as they are."""
+    plain, start = steering.plain, _from_sample(steering.plain, steering.shrinkage)
+    if not (plain.data.is_float32 and plain.data.is_array and suits_single(plain.scale)):
+        return start
+    rough = replace(plain, data=plain.data.in_single())
+    try:
+        return minimise(steering, rough.evaluate, start, SINGLE_TOLERANCE).coefficients
+    except NotFiniteError:
+        return start
+
+
+def _from_sample(plain: Likelihood, shrinkage: Shrinkage) -> Matrix:
+    """Return a sample's optimum, if there are rows enough for one."""
     if not plain.stride or not plain.sample.totals.all():
         return plain.null_coefficients()
     sample = plain.sample
@@ -122,7 +138,7 @@ def head_start(plain: Likelihood, shrinkage: Shrinkage) -> Matrix:
     share, one_row = sample.weight / plain.weight, plain.scale**2 * sample.weight / cases.sum()
     l1 = None if shrinkage.l1 is None else shrinkage.l1 * share
     smaller = Shrinkage(shrinkage.l2 * share + one_row * plain.data.penalised[:, None], l1)
-    start = head_start(sample, smaller)
+    start = _from_sample(sample, smaller)
     descent = minimise(Steering(sample, smaller), sample.evaluate, start, SAMPLE_TOLERANCE)
     return descent.coefficients
 

@@ -17,7 +17,7 @@ Piece = TypeVar("Piece")
 
 # A block stays in the processor's cache between two products, yet is long enough that threads
 # seldom wait for Python's lock, and that a wide Gram matrix costs more to form than to merge.
-BLOCK_NUMBERS = 400_000
+BLOCK_NUMBERS = 600_000
 FEWEST_ROWS, MOST_ROWS = 2_048, 32_768
 
 # Blocks are dealt into lanes by their count alone, so that the order of merging, and with it
@@ -28,9 +28,9 @@ LANES = 24
 THREADED_NUMBERS = 60_000
 
 
-def cut(rows: int, stored: float) -> list[slice]:
+def cut(rows: int, stored: float, fewest: int = FEWEST_ROWS) -> list[slice]:
     """Return the slices that cut `rows` rows, of `stored` numbers each, into even blocks."""
-    longest = min(max(BLOCK_NUMBERS / max(stored, 1), FEWEST_ROWS), MOST_ROWS)
+    longest = min(max(BLOCK_NUMBERS / max(stored, 1), fewest), MOST_ROWS)
     count = math.ceil(rows / longest)
     return evenly(rows, count + count % 2 if count > 1 else 1)
 
@@ -64,6 +64,7 @@ class Memory:
     pieces: Sequence[Rows]
     changes: tuple[Callable[[Rows], Rows], ...] = ()
     _passes: list[int] = field(default_factory=lambda: [0])
+    fewest: int = FEWEST_ROWS
 
     @property
     def rows(self) -> int:
@@ -80,7 +81,9 @@ class Memory:
     def reduce(self, summarise: Callable[[Rows], Summary]) -> Summary:
         self._passes[0] += 1
         stored = self.stored
-        blocks = [(piece, part) for piece in self.pieces for part in cut(len(piece), stored)]
+        blocks = [
+            (rows, part) for rows in self.pieces for part in cut(len(rows), stored, self.fewest)
+        ]
 
         def summarise_block(block: tuple[Rows, slice]) -> Summary:
             rows, part = block

@@ -1,0 +1,66 @@
+"""Products of long, narrow matrices, in the shapes that BLAS is quickest at.
+
+BLAS spends longer packing such a matrix than multiplying it. A batch of short products stays in
+the first-level cache and needs no packing, which is up to three times faster.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from slopewise.blocks.block import Matrix, Vector, weighted
+
+BATCH_ROWS, FEWEST_BATCHES = 256, 4
+
+# Batches win below the first width. Where OpenBLAS has its kernels for small products, they win
+# below the second, if the matrix lies row by row.
+NARROW, NARROW_WITH_KERNELS = 32, 160
+SMALL_KERNELS = {"SkylakeX", "Cooperlake", "SapphireRapids"}
+
+
+def cross(A: Matrix, B: Matrix) -> Matrix:
+    """Return Aᵀ B."""
+    is_narrow = max(A.shape[1], B.shape[1]) < NARROW
+    return _in_batches(A, B) if is_narrow and _is_long(B) else A.T @ B
+
+
+def gram(X: Matrix, weights: Vector | None) -> Matrix:
+    """Return Xᵀ W X, on the host."""
+    width = X.shape[1]
+    if not (_is_long(X) and 1 < width < _widest_batched(X)):
+        X = X if weights is None else weighted(X, np.sqrt(weights))
+        return np.asarray(X.T @ X)
+    # Strips of the upper triangle, as wide as whole registers. A single strip would be a matrix
+    # times itself, which NumPy hands to a routine that always packs.
+    strip = min((width - 1) // 8 * 8 or (width + 1) // 2, 24)
+    result, WX = np.empty((width, width), X.dtype), weighted(X, weights)
+    for start in range(0, width, strip):
+        product = _in_batches(X[:, start : start + strip], WX[:, start:])
+        result[start:, start : start + strip] = product.T
+        result[start : start + strip, start:] = product
+    return result
+
+
+def _is_long(X: Matrix) -> bool:
+    return isinstance(X, np.ndarray) and len(X) >= FEWEST_BATCHES * BATCH_ROWS
+
+
+def _widest_batched(X: Matrix) -> int:
+    might_gain = NARROW <= X.shape[1] < NARROW_WITH_KERNELS and X.strides[1] == X.itemsize
+    return NARROW_WITH_KERNELS if might_gain and _has_small_kernels() else NARROW
+
+
+@cache
+def _has_small_kernels() -> bool:
+    from threadpoolctl import threadpool_info
+
+    return any(library.get("architecture") in SMALL_KERNELS for library in threadpool_info())
+
+
+def _in_batches(A: Matrix, B: Matrix) -> Matrix:
+    batches = len(A) // BATCH_ROWS
+    end = batches * BATCH_ROWS
+    left = A[:end].reshape(batches, BATCH_ROWS, A.shape[1])
+    right = B[:end].reshape(batches, BATCH_ROWS, B.shape[1])
+    product: Matrix = (left.mT @ right).sum(axis=0) + A[end:].T @ B[end:]
+    return product
