@@ -65,3 +65,13 @@ def test_a_level_of_one_class_is_named_as_separating():
     X, y, _ = design("levels first")
     with pytest.warns(SeparationWarning, match="by x17[.]"):
         sw.LogisticRegression(C=np.inf).fit(sparse.csr_array(X), (y > 0) | (X[:, 17] > 0))
+
+
+def test_a_vast_sparse_fit_of_dependent_columns_is_the_shortest(monkeypatch):
+    monkeypatch.setattr("slopewise.fitting.ridge.LARGEST_SQUARE", 10)
+    rng = np.random.default_rng(0)
+    X = rng.random((900, 60)) * (rng.random((900, 60)) < np.linspace(0.01, 0.3, 60))
+    X = np.c_[X, 7 * X[:, 3], X[:, 10] - 0.01 * X[:, 50]]
+    y = X @ rng.normal(size=62) + rng.normal(size=900)
+    shortest = np.linalg.lstsq(X - X.mean(axis=0), y)[0]
+    assert_allclose(sw.LinearRegression().fit(sparse.csr_array(X), y).coef_, shortest, atol=1e-9)

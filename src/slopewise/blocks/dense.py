@@ -60,9 +60,7 @@ class Dense:
         return np.asarray(np.ones(len(X), like=X) @ (X != 0))
 
     def quadratic(self, A: Matrix) -> Vector:
-        X = self.dense()
-        result: Vector = np.einsum("ij,ij->i", X @ A, X)
-        return result
+        return products.quadratic(self.dense(), A)
 
     def dense(self) -> Matrix:
         if self._ready is None:

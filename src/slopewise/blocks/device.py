@@ -233,18 +233,12 @@ def _same_name(name: str) -> Callable[..., Any]:
     return lambda xp, *arrays: getattr(xp, name)(*arrays)
 
 
-def _log_expit(xp: Any, x: Any) -> Any:
-    return -xp.logaddexp(xp.zeros_like(x), -x)
-
-
-# NumPy's and SciPy's ufuncs that the array API has under no name or another.
+# NumPy's ufuncs that the array API has under no name or another.
 UFUNCS: dict[str, Callable[..., Any]] = {
     "absolute": _same_name("abs"),
     "power": _same_name("pow"),
     "invert": _same_name("bitwise_invert"),
     "vecdot": lambda xp, A, B: (A * B) @ xp.ones(A.shape[-1], dtype=A.dtype, device=A.device),
-    "log_expit": _log_expit,
-    "expit": lambda xp, x: xp.exp(_log_expit(xp, x)),
 }
 
 

@@ -4,10 +4,9 @@ BLAS spends longer packing such a matrix than multiplying it. A batch of short p
 the first-level cache and needs no packing, which is up to three times faster.
 """
 
-from functools import cache
-
 import numpy as np
 
+from slopewise.blocks.blas import HAS_SMALL_KERNELS
 from slopewise.blocks.block import Matrix, Vector, weighted
 
 BATCH_ROWS, FEWEST_BATCHES = 256, 4
@@ -15,7 +14,6 @@ BATCH_ROWS, FEWEST_BATCHES = 256, 4
 # Batches win below the first width. Where OpenBLAS has its kernels for small products, they win
 # below the second, if the matrix lies row by row.
 NARROW, NARROW_WITH_KERNELS = 32, 160
-SMALL_KERNELS = {"SkylakeX", "Cooperlake", "SapphireRapids"}
 
 
 def cross(A: Matrix, B: Matrix) -> Matrix:
@@ -41,20 +39,28 @@ def gram(X: Matrix, weights: Vector | None) -> Matrix:
     return result
 
 
+def quadratic(X: Matrix, A: Matrix) -> Vector:
+    """Return xᵀ A x for each row x, where A is symmetric."""
+    if not (_is_long(X) and X.shape[1] < 2 * NARROW):
+        return _forms(X, A)
+    end = len(X) // BATCH_ROWS * BATCH_ROWS
+    return np.append(_forms(X[:end].reshape(-1, BATCH_ROWS, X.shape[1]), A), _forms(X[end:], A))
+
+
+def _forms(X: Matrix, A: Matrix) -> Vector:
+    by_column = isinstance(X, np.ndarray) and X.strides[-1] != X.itemsize
+    # The product is laid out as X is, so that both are then read in step.
+    product = (A @ X.mT).mT if by_column else X @ A
+    forms: Vector = np.einsum("ij,ij->i" if X.ndim == 2 else "bij,bij->bi", product, X)
+    return forms
+
+
 def _is_long(X: Matrix) -> bool:
     return isinstance(X, np.ndarray) and len(X) >= FEWEST_BATCHES * BATCH_ROWS
 
 
 def _widest_batched(X: Matrix) -> int:
-    might_gain = NARROW <= X.shape[1] < NARROW_WITH_KERNELS and X.strides[1] == X.itemsize
-    return NARROW_WITH_KERNELS if might_gain and _has_small_kernels() else NARROW
-
-
-@cache
-def _has_small_kernels() -> bool:
-    from threadpoolctl import threadpool_info
-
-    return any(library.get("architecture") in SMALL_KERNELS for library in threadpool_info())
+    return NARROW_WITH_KERNELS if HAS_SMALL_KERNELS and X.strides[1] == X.itemsize else NARROW
 
 
 def _in_batches(A: Matrix, B: Matrix) -> Matrix:

@@ -1,5 +1,6 @@
 """A whole design in memory, weighted and centred, for routes that cannot form its Gram matrix."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,8 +14,8 @@ from slopewise.blocks.joined import Joined, Ones
 from slopewise.blocks.sparse import Sparse
 from slopewise.errors import InputError
 from slopewise.fitting.dataset import Dataset, require_finite
-from slopewise.sources.memory import Memory
-from slopewise.sources.source import Rows
+from slopewise.sources.memory import BLOCK_NUMBERS, Memory, cut, reduce_in_lanes
+from slopewise.sources.source import Rows, Summary
 
 # What centring leaves of a constant column's sum of squares, at most.
 CONSTANT = 1e-13
@@ -71,12 +72,14 @@ class Centred:
 
     def times(self, v: Matrix) -> Matrix:
         """Return Z v, for a vector or for each column of a matrix."""
-        return np.asarray(((self.X @ v - self.mean @ v).T * self.roots).T)
+        product = np.concatenate(self._over_runs(lambda X, _: [X @ v]))
+        product -= self.mean @ v
+        return np.asarray((product.T * self.roots).T)
 
     def transposed_times(self, r: Matrix) -> Matrix:
         """Return Zᵀ r, for a vector or for each column of a matrix."""
         pulls = r.T * self.roots
-        sums = self._transposed @ pulls.T if sparse.issparse(self.X) else (pulls @ self.X).T
+        sums = self._over_runs(lambda X, run: pulls[..., run] @ X).T
         return np.asarray(sums - np.multiply.outer(self.mean, pulls.sum(axis=-1)))
 
     def choosing(self, columns: Indices) -> "Centred":
@@ -119,9 +122,15 @@ class Centred:
         """Return Z's coefficients as those of the dataset that it came from."""
         return with_intercepts(slopes, self.mean, self.target_mean) if self.intercept else slopes
 
+    def _over_runs(self, summarise: Callable[[Any, slice], Summary]) -> Summary:
+        return reduce_in_lanes(lambda run: summarise(*run), self._runs)
+
     @cached_property
-    def _transposed(self) -> Any:
-        return self.X.T
+    def _runs(self) -> list[tuple[Any, slice]]:
+        """Runs of sparse rows, for threads to share. BLAS shares out dense ones itself."""
+        if not sparse.issparse(self.X) or self.X.nnz < 2 * BLOCK_NUMBERS:
+            return [(self.X, slice(None))]
+        return [(self.X[run], run) for run in cut(len(self.y), self.X.nnz / len(self.y))]
 
     @cached_property
     def _by_column(self) -> Any:

@@ -15,8 +15,9 @@ from slopewise.fitting.centred import Centred
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.least_squares import least_squares, singular_values
 from slopewise.fitting.solution import Solution
-from slopewise.solvers.conjugate_gradients import TOLERANCE, conjugate_gradients
+from slopewise.solvers.conjugate_gradients import TOLERANCE, conjugate_gradients, dependent_columns
 from slopewise.solvers.factor import EPS
+from slopewise.sources.threads import own_threads
 
 # The products of rows are trusted while they leave the answer about nine digits.
 KERNEL_CONDITION = 1e7
@@ -57,13 +58,16 @@ def dual_path(data: Dataset, l2: Vector) -> list[Solution]:
     return solutions
 
 
+@own_threads()
 def iterative_ridge(data: Dataset, l2: float) -> Solution:
     """Fit by conjugate gradients, which need only products with the design."""
     Z = Centred.of(data)
-    # Scaling the columns would lead away from the shortest answer, or spread the eigenvalues that
-    # a wide design has bunched at l2.
-    precondition = l2 > 0 and data.source.rows >= data.width
-    fits = [conjugate_gradients(Z, y, l2, precondition) for y in Z.y.T]
+    # Scaling would lead dependent columns away from the shortest answer, and would spread the
+    # eigenvalues that a wide design has bunched at l2.
+    alike = np.full(len(Z.mean), data.source.rows < data.width)
+    if not (l2 or alike.any()):
+        alike = dependent_columns(Z)
+    fits = [conjugate_gradients(Z, y, l2, alike) for y in Z.y.T]
     slopes = np.column_stack([fit.coefficients for fit in fits])
     distance, steps = max(fit.distance for fit in fits), max(fit.steps for fit in fits)
     status = distance, distance <= TOLERANCE, steps

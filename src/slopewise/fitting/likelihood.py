@@ -26,6 +26,8 @@ SMALL_TABLE = 500_000
 
 # A table of so few numbers is copied in less time than a single pass takes.
 COMPACT_TABLE = 100_000
+# So is a longer one of many small categories, which store over this share of its terms.
+COMPACT_CODES, FULL_SHARE = 1_000_000, 0.25
 
 # Enough rows to measure the columns' typical values, which only set the units of the tolerance.
 SCALE_ROWS = 500
@@ -157,15 +159,11 @@ class Likelihood:
 
 
 def compact(data: Dataset) -> Dataset:
-    """Return a small dense table as one plain block, as its passes are mostly calls."""
+    """Return a small table, whose target is classes, as one plain array: its passes are calls."""
     source = data.source
-    if data.remote or source.rows * data.width > COMPACT_TABLE or source.stored < data.width - 1:
+    is_coded = FULL_SHARE * data.width < source.stored < data.width - 1
+    if data.remote or source.rows * data.width > (COMPACT_CODES if is_coded else COMPACT_TABLE):
         return data
-    return gathered(data)
-
-
-def gathered(data: Dataset) -> Dataset:
-    """Return the rows, whose target is classes, as one plain block in memory."""
     parts = data.source.reduce(lambda rows: [(rows.X.dense(), rows.y, rows.weights)])
     blocks, codes, weights = zip(*parts, strict=True)
     X, y = np.asfortranarray(np.concatenate(blocks)), np.concatenate(codes)

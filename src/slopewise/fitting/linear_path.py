@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from slopewise.blocks.block import Matrix, Vector
 from slopewise.blocks.mapped import Mapping
-from slopewise.fitting.centred import CONSTANT, Centred, with_intercepts
+from slopewise.fitting.centred import Centred, with_intercepts
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.least_squares import least_squares
 from slopewise.fitting.penalty import Penalty
 from slopewise.fitting.ridge import is_vast, is_wide, ridge_path
+from slopewise.fitting.scatter import Scatter
 from slopewise.fitting.solution import Solution
 from slopewise.fitting.working_set import working_path
 from slopewise.solvers.factor import EPS, lengths
@@ -60,7 +60,7 @@ def largest_l1(data: Dataset, positive: bool = False) -> float:
         Z = Centred.of(data)
         pulls = Z.transposed_times(Z.y)
     else:
-        pulls = _Scatter.of(data).linear
+        pulls = Scatter.of(data).linear
     return float((pulls if positive else np.abs(pulls)).max(initial=0.0))
 
 
@@ -69,31 +69,10 @@ def needs_working_set(data: Dataset) -> bool:
     return data.width > NARROW and (is_wide(data) or is_vast(data))
 
 
-class _Scatter(NamedTuple):
-    """Moments about the means, which leaves the intercept out of the problem."""
-
-    gram: Matrix
-    linear: Matrix
-    mean: Vector
-    target_mean: Vector
-
-    @classmethod
-    def of(cls, data: Dataset) -> "_Scatter":
-        _, weight, gram, xy, _ = data.moments()
-        xx = np.asarray(gram)
-        if not data.intercept:
-            return cls(xx, xy, np.zeros(len(xx)), np.zeros(xy.shape[1]))
-        mean = xx[0, 1:] / weight
-        gram, linear = xx[1:, 1:] - mean[:, None] * xx[0, 1:], xy[1:] - mean[:, None] * xy[0]
-        if (constant := gram.diagonal() <= CONSTANT * xx.diagonal()[1:]).any():
-            gram[constant] = gram[:, constant] = linear[constant] = 0.0
-        return cls(gram, linear, mean, xy[0] / weight)
-
-
 def _on_moments(
     data: Dataset, l1: Vector, l2: Vector, start: Matrix | None, positive: bool
 ) -> list[Solution]:
-    gram, linear, mean, target_mean = _Scatter.of(data)
+    gram, linear, mean, target_mean = Scatter.of(data)
     paths = [
         l1_path(gram, column, l1, l2, None if start is None else start[:, t], positive)
         for t, column in enumerate(linear.T)

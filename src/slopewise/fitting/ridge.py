@@ -6,18 +6,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopewise.blocks.block import Indices, Matrix, Vector
+from slopewise.fitting.centred import with_intercepts
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.dual import dual_path, iterative_ridge
 from slopewise.fitting.factorise import factorise
 from slopewise.fitting.least_squares import least_squares, steered_in_single
 from slopewise.fitting.levels import with_levels_apart
+from slopewise.fitting.scatter import Scatter
 from slopewise.fitting.solution import Solution
 from slopewise.solvers.factor import EPS
+from slopewise.solvers.tridiagonal import solve_with_ridges
 from slopewise.sources.threads import own_threads
 
 # One spectrum loses a digit for each power of ten by which a penalty outweighs the weakest
 # direction. Beyond this factor the path takes a new one.
 SPECTRUM_RANGE = 1e5
+
+# Where every penalty stands this clear of the rounding in the largest columns, as it does for
+# standardised ones, no whitening is needed. From this width that saves time.
+TRIDIAGONAL_ACCURACY, TRIDIAGONAL_WIDTH = 1e-10, 20
 
 # Past this many rows and columns, the square matrix of a sparse design takes over 100 MB and
 # longer to factorise than thousands of products with the design itself.
@@ -57,12 +64,22 @@ def ridge_path(data: Dataset, l2: Vector) -> list[Solution]:
     if data.coupled < data.width:
         return [least_squares(data, strength) for strength in l2]
     with own_threads():
+        data = data.summarised()
+        error = EPS * data.moments().xx.diagonal().sum() / (l2.min() or np.nan)
+        if error < TRIDIAGONAL_ACCURACY and data.width >= TRIDIAGONAL_WIDTH:
+            return [Solution(each, "tridiagonal", 0, error) for each in _tridiagonal(data, l2)]
         solutions = {
             k: solution
-            for spectrum in spectra(data.summarised(), l2)
+            for spectrum in spectra(data, l2)
             for k, solution in zip(spectrum.served, spectrum.solutions, strict=True)
         }
     return [solutions[k] for k in range(len(l2))]
+
+
+def _tridiagonal(data: Dataset, l2: Vector) -> Matrix:
+    gram, linear, mean, target_mean = Scatter.of(data)
+    slopes = solve_with_ridges(gram, linear, l2)
+    return with_intercepts(slopes, mean, target_mean) if data.intercept else slopes
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from slopewise.solvers.newton import PATIENCE, Point
 from slopewise.solvers.proximal_newton import Proximal
 from slopewise.solvers.quasi_newton import QuasiNewton
 from slopewise.solvers.shrinkage import Shrinkage
+from slopewise.sources.memory import MOST_ROWS
 
 # The most coefficients whose Hessian is ever formed: it then takes 290 MB.
 LARGEST_HESSIAN = 6_000
@@ -26,6 +27,8 @@ DENSE_GRAM_WIDTH = 35
 SPARSE_GRAM_WIDTH = 6
 # In single precision it costs this share of that, which from this width repays converting.
 SINGLE_SHARE, SINGLE_WIDTH = 0.4, 40
+# Each block of sparse rows also makes a dense matrix, and copies it on the way to the sum.
+MATRIX_COPIES = 3
 # However short a pass is, it takes as long as multiplying this many numbers.
 PASS_OVERHEAD = 200_000
 
@@ -291,5 +294,7 @@ def _cost(plain: Likelihood, grams: float, width: int, cubes: int, stride: int) 
     held = stored * width / whole
     gram_width = DENSE_GRAM_WIDTH if stored >= whole - 1 else SPARSE_GRAM_WIDTH
     gram = rows / stride * (held + 4) * (1 + held / gram_width) + PASS_OVERHEAD / 10
+    if stored < whole - 1:
+        gram += rows / MOST_ROWS * width * min(width, plain.coupled) * MATRIX_COPIES
     gradient = (rows * (stored + 4) + PASS_OVERHEAD) * plain.loss.outputs**0.5
     return float(1 / stride + (grams * gram + cubes / (3 * DENSE_GRAM_WIDTH)) / gradient)

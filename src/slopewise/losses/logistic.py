@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, log_expit
 
 from slopewise.blocks.block import Block, Indices, Matrix, Vector
 from slopewise.blocks.bordered import Gram
@@ -17,6 +16,9 @@ from slopewise.losses.own_class import own_class
 
 # Just below where exp overflows. Beyond it the loss is a straight line, to the last bit.
 LARGEST_EXPONENT = 700.0
+
+# A margin as the log odds of each of two classes, a row for each.
+SIGNS = np.array([[-1.0], [1.0]])
 
 
 class _Pointwise(ABC):
@@ -48,13 +50,15 @@ class Binomial(_Pointwise):
 
     def log_probabilities(self, margins: Matrix) -> Matrix:
         """Return the log probability of every class."""
-        logs: Matrix = log_expit(margins * np.array([-1.0, 1.0]))
-        return logs
+        logs: Matrix = np.minimum(SIGNS * margins.T, 0.0) - np.log1p(np.exp(-np.abs(margins.T)))
+        return logs.T
 
     def probabilities(self, margins: Matrix) -> Matrix:
         """Return the probability of every class."""
-        probabilities: Matrix = expit(margins * np.array([-1.0, 1.0]))
-        return probabilities
+        with np.errstate(over="ignore"):
+            against: Matrix = np.exp(-SIGNS * margins.T)
+        against += 1.0
+        return (1 / against).T
 
     def margins_of(self, shares: Vector) -> Vector:
         """Return the margins at which the classes have probabilities in these proportions."""

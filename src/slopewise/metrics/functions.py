@@ -1,5 +1,6 @@
 """The metrics as functions of arrays."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from slopewise.blocks.block import Indices, Matrix, Vector
 from slopewise.errors import InputError
 from slopewise.losses.logistic import Binomial, Multinomial
 from slopewise.metrics.ranking import Ranking
-from slopewise.metrics.scores import Errors, Verdicts, ratio
+from slopewise.metrics.scores import Errors, Verdicts, probability_losses, ratio
+from slopewise.sources.memory import cut, reduce_in_lanes
+from slopewise.sources.source import Summary
 
 
 def sigmoid(logits: ArrayLike) -> Vector:
@@ -67,7 +70,7 @@ def log_loss(y: ArrayLike, probability: ArrayLike, sample_weight: ArrayLike | No
     >>> round(log_loss(["no", "yes"], [0.5, 0.5]), 4)
     0.6931
     """
-    return _verdicts(y, _logs(probability), sample_weight)["log_loss"]
+    return _verdicts(y, _probabilities(probability), _logs, sample_weight)["log_loss"]
 
 
 def log_loss_from_logits(
@@ -83,7 +86,7 @@ def log_loss_from_logits(
     margins = _numbers(logits, "logits")
     margins = margins.reshape(len(margins), -1)
     loss = Binomial() if margins.shape[1] == 1 else Multinomial(np.eye(margins.shape[1]))
-    return _verdicts(y, loss.log_probabilities(margins), sample_weight)["log_loss"]
+    return _verdicts(y, margins, loss.log_probabilities, sample_weight)["log_loss"]
 
 
 def brier(y: ArrayLike, probability: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -94,7 +97,7 @@ def brier(y: ArrayLike, probability: ArrayLike, sample_weight: ArrayLike | None 
     >>> brier([0, 1], [0.5, 0.5])
     0.25
     """
-    return _verdicts(y, _logs(probability), sample_weight)["brier"]
+    return _verdicts(y, _probabilities(probability), _logs, sample_weight)["brier"]
 
 
 def auc(y: ArrayLike, score: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -137,9 +140,8 @@ def confusion_matrix(
     """
     weights = _weights(y, predicted, sample_weight)
     codes, classes = _codes(np.concatenate([_flat(y), _flat(predicted)]))
-    cells = codes[: len(weights)] * classes + codes[len(weights) :]
-    counts = np.bincount(cells, None if sample_weight is None else weights, classes**2)
-    return counts.reshape(classes, classes)
+    actual, chosen = np.split(codes, 2)
+    return np.bincount(actual * classes + chosen, weights, classes**2).reshape(classes, classes)
 
 
 def accuracy(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -190,16 +192,44 @@ def f1(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = Non
 
 
 def _errors(y: Any, predicted: Any, sample_weight: Any) -> dict[str, float]:
-    weights = _weights(y, predicted, sample_weight)
-    actual, predicted = _numbers(_flat(y), "y"), _numbers(_flat(predicted), "the predictions")
-    return Errors.of(actual, predicted, weights).metrics()
+    actual, predicted = (np.asarray(_flat(each), np.float64) for each in (y, predicted))
+    errors = _by_runs(Errors.of, actual, predicted, _weights(y, predicted, sample_weight))
+    if not np.isfinite(errors.absolutes):
+        _numbers([actual, predicted], "y and the predictions")
+    return errors.metrics()
 
 
-def _verdicts(y: Any, log_p: Matrix, sample_weight: Any) -> dict[str, float]:
-    weights = _weights(y, log_p, sample_weight)
-    codes, counted = _codes(y, log_p.shape[1])[0], weights > 0
-    codes, log_p, weights = codes[counted], log_p[counted], weights[counted]
-    return Verdicts.of(codes, log_p, codes, weights).metrics()
+def _verdicts(
+    y: Any, given: Matrix, logs: Callable[[Matrix], Matrix], sample_weight: Any
+) -> dict[str, float]:
+    """Score what is `given` for each row, whose `logs` are the classes' log probabilities."""
+
+    def losses(codes: Indices, some: Matrix, weights: Vector) -> tuple[float, float]:
+        return probability_losses(codes, logs(some), weights)
+
+    weights = _weights(y, given, sample_weight)
+    sums = _by_runs(losses, _codes(y, max(given.shape[1], 2))[0], given, weights)
+    total = len(given) if weights is None else float(weights.sum())
+    return {"log_loss": sums[0] / total, "brier": sums[1] / total}
+
+
+def _by_runs(
+    summarise: Callable[[Any, Any, Vector], Summary],
+    y: Vector,
+    given: Matrix,
+    weights: Vector | None,
+) -> Summary:
+    """Summarise the rows that have weight, in runs that stay in the cache."""
+    if weights is not None and not weights.all():
+        y, given, weights = y[weights > 0], given[weights > 0], weights[weights > 0]
+    runs = cut(len(y), given.size / len(y))
+    ones = np.ones(len(y) // len(runs) + 1)
+
+    def of_run(run: slice) -> Summary:
+        own = ones[: run.stop - run.start] if weights is None else weights[run]
+        return summarise(y[run], given[run], own)
+
+    return reduce_in_lanes(of_run, runs)
 
 
 def _choices(y: Any, predicted: Any, sample_weight: Any) -> dict[str, float]:
@@ -210,24 +240,31 @@ def _choices(y: Any, predicted: Any, sample_weight: Any) -> dict[str, float]:
 
 def _ranked(y: Any, score: Any, sample_weight: Any) -> Matrix:
     weights = _weights(y, score, sample_weight)
-    scores = _numbers(score, "the scores").reshape(len(weights), -1)
+    weights = np.ones(len(y)) if weights is None else weights
+    scores = _numbers(score, "the scores").reshape(len(y), -1)
     codes, classes = _codes(y, max(2, scores.shape[1]))
     judged = [(scores[:, -1], 1)] if classes == 2 else zip(scores.T, range(classes), strict=True)
     return np.array([Ranking.of(each, codes == k, weights).sums() for each, k in judged])
 
 
-def _logs(probability: Any) -> Matrix:
+def _probabilities(probability: Any) -> Matrix:
     p = _numbers(probability, "the probabilities")
     if p.min() < 0 or p.max() > 1:
         raise InputError("Probabilities lie from 0 to 1. For log odds, apply sigmoid first.")
-    p = p.reshape(len(p), -1)
+    return p.reshape(len(p), -1)
+
+
+def _logs(p: Matrix) -> Matrix:
     with np.errstate(divide="ignore"):
-        return np.log(p) if p.shape[1] > 1 else np.hstack([np.log1p(-p), np.log(p)])
+        return np.log(p) if p.shape[1] > 1 else np.vstack([np.log1p(-p.T), np.log(p.T)]).T
 
 
 def _codes(labels: Any, classes: int | None = None) -> tuple[Indices, int]:
     """Number the classes in sorted order. Labels 0, 1, ... stay so if some are absent."""
     labels = _flat(labels)
+    least = classes or 2
+    if labels.dtype.kind in "biu" and labels.min() >= 0 and labels.max() < least:
+        return labels.astype(np.intp, copy=False), least
     if (labels != labels).any():
         raise InputError("The labels contain NaN. Drop those rows first.")
     names, codes = np.unique(labels, return_inverse=True)
@@ -256,13 +293,15 @@ def _numbers(values: Any, name: str) -> Matrix:
     return numbers
 
 
-def _weights(y: Any, predicted: Any, sample_weight: Any) -> Vector:
-    weights = np.ones(len(y)) if sample_weight is None else _numbers(sample_weight, "the weights")
-    if not 0 < len(y) == len(predicted) == len(weights):
+def _weights(y: Any, predicted: Any, sample_weight: Any) -> Vector | None:
+    """Return the weights, if there are any, after checking that there is one of each for a row."""
+    weights = None if sample_weight is None else _numbers(sample_weight, "the weights")
+    count = len(y if weights is None else weights)
+    if not 0 < len(y) == len(predicted) == count:
         raise InputError(
             f"y has {len(y):,} rows, the predictions {len(predicted):,} and the weights "
-            f"{len(weights):,}. Pass one of each for every row."
+            f"{count:,}. Pass one of each for every row."
         )
-    if weights.min() < 0 or not weights.any():
+    if weights is not None and (weights.min() < 0 or not weights.any()):
         raise InputError("Weights must not be negative or all zero.")
     return weights

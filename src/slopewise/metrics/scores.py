@@ -73,19 +73,15 @@ class Verdicts:
     def of(cls, y: Indices, log_p: Matrix, chosen: Indices, weights: Vector) -> "Verdicts":
         """Summarise predictions, given the log probability of every class in each row."""
         classes = log_p.shape[1]
-        own = np.take_along_axis(log_p, y[:, None], axis=1)[:, 0]
         if classes == 2:
-            brier = np.expm1(own) ** 2
             rankings = [Ranking.of(log_p[:, 1] - log_p[:, 0], y == 1, weights)]
         else:
-            p = np.exp(log_p)
-            brier = np.einsum("ij,ij->i", p, p) - 2 * np.exp(own) + 1
             with np.errstate(divide="ignore"):
                 odds = log_p - np.log(-np.expm1(log_p))
             rankings = [Ranking.of(odds[:, k], y == k, weights) for k in range(classes)]
         cells = y.astype(np.intp) * classes + chosen
         confusion = np.bincount(cells, weights, classes**2).reshape(classes, classes)
-        return cls(-float(weights @ own), float(weights @ brier), confusion, tuple(rankings))
+        return cls(*probability_losses(y, log_p, weights), confusion, tuple(rankings))
 
     def merge(self, other: "Verdicts") -> "Verdicts":
         return Verdicts(
@@ -143,6 +139,17 @@ class Verdicts:
 
 
 Scores = Errors | Verdicts
+
+
+def probability_losses(y: Indices, log_p: Matrix, weights: Vector) -> tuple[float, float]:
+    """Return the weighted sums of the log loss and of Brier's score."""
+    if log_p.shape[1] == 2:
+        own = np.where(y, log_p[:, 1], log_p[:, 0])
+        brier = np.expm1(own) ** 2
+    else:
+        own, p = np.take_along_axis(log_p, y[:, None], axis=1)[:, 0], np.exp(log_p)
+        brier = np.einsum("ij,ij->i", p, p) - 2 * np.exp(own) + 1
+    return -float(weights @ own), float(weights @ brier)
 
 
 def ratio(top: Vector | float, bottom: Vector | float) -> Vector:

@@ -26,7 +26,7 @@ class Spread(Record, frozen=True):
         """Count numbers into the bins, passing over gaps."""
         # With so few cuts, comparing every number to each is quicker than searching for it.
         up_to = [0, *(np.count_nonzero(values <= cut) for cut in (*self.cuts, np.inf))]
-        return np.subtract(up_to[1:], up_to[:-1])
+        return np.diff(np.array(up_to))
 
     def far(self, values: Vector) -> Vector:
         """Say which numbers are far outside the range."""

@@ -14,6 +14,9 @@ from slopewise.blocks.block import Vector
 TOLERANCE = 1e-13
 MOST_STEPS = 50_000
 
+# Coefficients that are found again to this tolerance are off by far less than the second figure.
+PROBE_TOLERANCE, NOT_FOUND = 1e-9, 1e-6
+
 
 class Operator(Protocol):
     """A matrix Z that is known by its products."""
@@ -37,21 +40,24 @@ class Iterated(NamedTuple):
     steps: int
 
 
-def conjugate_gradients(Z: Operator, y: Vector, l2: float, precondition: bool) -> Iterated:
+def conjugate_gradients(
+    Z: Operator, y: Vector, l2: float, alike: Vector, tolerance: float = TOLERANCE
+) -> Iterated:
     """Minimise ‖y − Z β‖² + l2 ‖β‖².
 
-    Without preconditioning every step is a combination of Z's rows, so where many answers are
-    equally good the shortest is reached.
+    Columns are scaled to one length, except that those marked `alike` share a scale. Of answers
+    that are equally good and differ only in those columns, the shortest is reached.
     """
     squares = Z.squares + l2
     inverse = np.divide(1.0, squares, out=np.zeros(len(squares)), where=Z.squares > 0)
-    steer, unit = inverse if precondition else np.sign(inverse), np.sqrt(inverse)
+    shared = 1 / squares[alike].max(initial=np.finfo(float).tiny)
+    steer, unit = np.where(alike & (inverse > 0), shared, inverse), np.sqrt(inverse)
     coefficients, direction = np.zeros(len(squares)), np.zeros(len(squares))
     residual, pull = y.copy(), Z.transposed_times(y)
     # A target that no column explains leaves a first pull that is all rounding.
     first = max(np.abs(pull * unit).max(), 1e-2 * float(np.linalg.norm(y))) or 1.0
     previous, steps = np.inf, 0
-    while (distance := np.abs(pull * unit).max() / first) > TOLERANCE and steps < MOST_STEPS:
+    while (distance := np.abs(pull * unit).max() / first) > tolerance and steps < MOST_STEPS:
         steered = pull * steer
         size = pull @ steered
         direction = steered + size / previous * direction
@@ -62,3 +68,13 @@ def conjugate_gradients(Z: Operator, y: Vector, l2: float, precondition: bool) -
         pull = Z.transposed_times(residual) - l2 * coefficients
         previous, steps = size, steps + 1
     return Iterated(coefficients, float(distance), steps)
+
+
+def dependent_columns(Z: Operator) -> Vector:
+    """Say which columns may depend on others: random coefficients of those are not found again."""
+    lengths = np.sqrt(Z.squares)
+    scaled = np.random.default_rng(0).standard_normal(len(lengths)) * (lengths > 0)
+    y = Z.times(scaled / np.where(lengths > 0, lengths, 1.0))
+    found = conjugate_gradients(Z, y, 0.0, lengths < 0, PROBE_TOLERANCE).coefficients
+    missed: Vector = np.abs(found * lengths - scaled) > NOT_FOUND
+    return missed

@@ -27,6 +27,10 @@ LANES = 24
 # With fewer numbers than this in a typical block, starting threads costs more than they save.
 THREADED_NUMBERS = 60_000
 
+# The GNU allocator hands freed memory back to the system, to be paged in again for the next block,
+# until it has seen one large array freed. Showing it one takes a third off a streamed pass.
+np.empty(32_000_000, np.uint8)
+
 
 def cut(rows: int, stored: float, fewest: int = FEWEST_ROWS) -> list[slice]:
     """Return the slices that cut `rows` rows, of `stored` numbers each, into even blocks."""

@@ -5,8 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import scipy.linalg  # noqa: F401 - SciPy has its own BLAS, which must be loaded to be found
-from threadpoolctl import ThreadpoolController
+from slopewise.blocks.blas import LIBRARIES
 
 
 class _Hold:
@@ -17,7 +16,6 @@ class _Hold:
     """
 
     def __init__(self) -> None:
-        self._libraries = ThreadpoolController().select(user_api="blas").lib_controllers
         self._allowed: list[int] = []
         self._threads = 1
         self._holders = 0
@@ -26,10 +24,10 @@ class _Hold:
     def enter(self) -> int:
         with self._lock:
             if not self._holders:
-                self._allowed = [library.num_threads for library in self._libraries]
-                self._limit([1] * len(self._libraries))
+                self._allowed = [library.num_threads for library in LIBRARIES]
+                self._limit([1] * len(LIBRARIES))
                 # If another thread owns the limit, BLAS keeps its threads and we add none.
-                held = all(library.num_threads == 1 for library in self._libraries)
+                held = all(library.num_threads == 1 for library in LIBRARIES)
                 self._threads = min(self._allowed, default=1) if held else 1
             self._holders += 1
             return self._threads
@@ -45,7 +43,7 @@ class _Hold:
         self._lock = threading.Lock()
 
     def _limit(self, counts: list[int]) -> None:
-        for library, count in zip(self._libraries, counts, strict=True):
+        for library, count in zip(LIBRARIES, counts, strict=True):
             library.set_num_threads(count)
             # OpenBLAS's controller obeys only the thread that last set it, until that one lets
             # go, and the fit that restores the limit may be on another.

@@ -15,7 +15,6 @@ from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.descent import Descended, fit_by_descent
 from slopewise.fitting.firth import fit_firth, sketch_firth
 from slopewise.fitting.least_squares import least_squares
-from slopewise.fitting.likelihood import gathered
 from slopewise.fitting.logistic import fit_logistic
 from slopewise.fitting.pca import Components, count_holding, principal_components
 from slopewise.fitting.penalty import Penalty
@@ -35,9 +34,6 @@ FOLD_TOLERANCE = 1e-4
 FLIP_CHANCE, MANY_CASES = 0.01, 30_000
 # A fit that only helps to choose a setting may stop sooner.
 INNER_TOLERANCE = 1e-2
-
-# A small table with this share of its terms stored is quicker as one array than as codes and maps.
-FEW_NUMBERS, FULL_SHARE = 1_000_000, 0.2
 
 
 @dataclass(frozen=True)
@@ -100,12 +96,6 @@ def _families(settings: Sequence[Setting]) -> list[list[Setting]]:
     return [list(run) for _, run in runs]
 
 
-def _quickest(data: Dataset) -> Dataset:
-    source = data.source
-    is_small = source.rows * data.width <= FEW_NUMBERS and source.stored > FULL_SHARE * data.width
-    return gathered(data) if is_small and not data.remote else data
-
-
 class Learner:
     """Fits settings on demand. Earlier fits lend later ones a start, which only saves time."""
 
@@ -123,7 +113,7 @@ class Learner:
             return fit
         assert fit.loss is not None
         start, tolerance = fit.solution.coefficients, self._tolerance(fit.training)
-        return replace(fit, solution=fit_firth(_quickest(fit.data), fit.loss, start, tolerance))
+        return replace(fit, solution=fit_firth(fit.data, fit.loss, start, tolerance))
 
     def sketch(self, cells: Cells, setting: Setting) -> Fit:
         """Return one of `fits`, or raise the reason why there is none."""
@@ -205,7 +195,6 @@ class Learner:
         data, loss = training.mapped(mapping) if mapping else training.data, self._loss
         if loss is None:
             return Fit(training, setting, least_squares(data), None, mapping)
-        data = _quickest(data)
         if mapping is None:
             earlier = self._fits.get((self.trainings.whole.cells, setting))
             separated = training.has_pure_level

@@ -1,7 +1,6 @@
 """A model as a JSON file: writing it, and reading it back without trusting it."""
 
 import json
-import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass, replace
@@ -28,9 +27,6 @@ MOST_BYTES = 2**30
 
 # A library's account of what is wrong with a file may quote the file, and is cut off here.
 LONGEST_CAUSE = 200
-
-# JSON has one kind of number, and many tools write 1.0 as 1.
-_POINT_ZERO = re.compile(rb"\.0(?=[],}])")
 
 _DAMAGE = msgspec.DecodeError, ValueError, TypeError, LookupError, ArithmeticError, RecursionError
 
@@ -119,7 +115,9 @@ def from_json(content: bytes, source: str) -> Saved:
 
 def _checksum(body: Any) -> str:
     """Return the CRC-32 of some data, which stays as it is when a tool only rewrites the JSON."""
-    return f"{zlib.crc32(_POINT_ZERO.sub(b'', encoded(body, 'sorted'))):08x}"
+    # JSON has one kind of number, and many tools write 1.0 as 1.
+    text = encoded(body, "sorted").replace(b".0,", b",").replace(b".0]", b"]").replace(b".0}", b"}")
+    return f"{zlib.crc32(text):08x}"
 
 
 def _laid_out(value: Any, newline: bytes) -> Iterator[bytes]:
