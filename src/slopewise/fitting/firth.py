@@ -12,8 +12,7 @@ import numpy as np
 from slopewise.blocks.block import Matrix, weighted
 from slopewise.blocks.bordered import Gram
 from slopewise.fitting.dataset import Dataset
-from slopewise.fitting.factorise import GRAM_CONDITION
-from slopewise.fitting.likelihood import Likelihood
+from slopewise.fitting.likelihood import Likelihood, compact
 from slopewise.fitting.logistic import on_independent_columns
 from slopewise.fitting.penalty import Penalty
 from slopewise.fitting.solution import Solution
@@ -36,8 +35,7 @@ SLIGHT_LEVERAGE = 0.005
 LONG_STEP = 0.5
 
 # The log determinant is noisy sooner than the loss is, so correlated columns are rotated sooner.
-# Very many are mostly indicators, which rotating would fill in.
-MOST_ROTATED, ROTATED_CONDITION = 500, 1e3
+ROTATED_CONDITION = 1e3
 
 # A fit under a ridge worth this many rows is a start that takes only plain gradients to find.
 START_ROWS, START_TOLERANCE = 0.25, 0.01
@@ -51,10 +49,15 @@ def fit_firth(
     data: Dataset, loss: LogLoss, start: Matrix | None = None, tolerance: float | None = None
 ) -> Solution:
     """Minimise Firth's penalised log loss, leaving out columns that depend on earlier ones."""
-    is_narrow = data.coupled == data.width <= MOST_ROTATED
-    limit = ROTATED_CONDITION if is_narrow else GRAM_CONDITION
     solve = partial(_descend, _Firth, loss, tolerance)
-    return on_independent_columns(data, solve, start, "firth", limit)
+    data = compact(data)
+    # Rotating would fill in the zeros of indicators, so those are first tried as they are.
+    if data.source.stored < data.width - 1:
+        solution = on_independent_columns(data, solve, start, "firth")
+        if solution.converged or data.coupled < data.width:
+            return solution
+        start = solution.coefficients
+    return on_independent_columns(data, solve, start, "firth", ROTATED_CONDITION)
 
 
 @own_threads()

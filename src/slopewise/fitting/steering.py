@@ -25,8 +25,8 @@ LARGEST_HESSIAN = 6_000
 # A Gram matrix costs one more gradient for every so many numbers stored in a row.
 DENSE_GRAM_WIDTH = 35
 SPARSE_GRAM_WIDTH = 6
-# In single precision it costs this share of that, which from this width repays converting.
-SINGLE_SHARE, SINGLE_WIDTH = 0.4, 40
+# In single precision it costs this share of that, which repays converting from this size.
+SINGLE_SHARE, SINGLE_WIDTH, SINGLE_NUMBERS = 0.4, 40, 150_000
 # Each block of sparse rows also makes a dense matrix, and copies it on the way to the sum.
 MATRIX_COPIES = 3
 # However short a pass is, it takes as long as multiplying this many numbers.
@@ -84,9 +84,9 @@ class Steering:
         # Steps taken since the last measurement, and under the present penalty.
         self._age, self._steps = 0.0, 0
         self._eager = _whole_cost(plain, plain.data.width) < NEGLIGIBLE
-        self._single = (
-            plain.data.is_array and plain.data.width >= SINGLE_WIDTH and suits_single(plain.scale)
-        )
+        data = plain.data
+        is_large = data.width >= SINGLE_WIDTH and data.source.rows * data.width > SINGLE_NUMBERS
+        self._single = is_large and data.is_array and suits_single(plain.scale)
         self._stride = min(self._strides(), key=self._total_cost, default=None)
 
     def penalise(self, shrinkage: Shrinkage, point: Point, lent: Measured | None) -> None:
@@ -95,6 +95,8 @@ class Steering:
         self.shrinkage, self._steps = shrinkage, 0
         if self._eager:
             self._model = None
+            if self.measured and self.measured.at is point.coefficients and shrinkage.l1 is None:
+                self._build(self.measured, inherit=False)
         elif lent:
             # Those rows may have lacked a level that these have, and so any curvature in it.
             borrowed = lent._replace(curvature=deepcopy(lent.curvature))

@@ -26,10 +26,13 @@ class Errors:
     @classmethod
     def of(cls, actual: Vector, predicted: Vector | float, weights: Vector) -> "Errors":
         """Summarise predictions."""
-        errors, weight = np.abs(actual - predicted), weights.sum()
-        mean = actual[0] + weights @ (actual - actual[0]) / weight
-        scatter = weights @ (actual - mean) ** 2
-        return cls(weight, float(weights @ errors**2), float(weights @ errors), mean, scatter)
+        # One scratch array serves every step, and so stays in the cache.
+        each, weight = np.subtract(actual, predicted, dtype=np.float64), weights.sum()
+        absolutes = float(weights @ np.abs(each, out=each))
+        squares = float(weights @ np.square(each, out=each))
+        mean = actual[0] + weights @ np.subtract(actual, actual[0], out=each) / weight
+        scatter = weights @ np.square(np.subtract(actual, mean, out=each), out=each)
+        return cls(weight, squares, absolutes, mean, scatter)
 
     def merge(self, other: "Errors") -> "Errors":
         weight, gap = self.weight + other.weight, other.mean - self.mean

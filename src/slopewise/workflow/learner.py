@@ -41,7 +41,8 @@ class Fit:
     """A setting fitted to a training set.
 
     The solver saw the terms through `mapping`, if any, under `loss`. `kind` differs from the
-    setting's where the classes were `separated`, along `direction` if a fit found that out.
+    setting's where the classes were `separated`, along `direction` if a fit found that out. A
+    sketch is only near enough to the optimum to compare settings by.
     """
 
     training: Training
@@ -55,6 +56,7 @@ class Fit:
     separated: bool = False
     direction: Matrix | None = None
     descent: Descended | None = None
+    is_sketch: bool = False
 
     @property
     def data(self) -> Dataset:
@@ -109,11 +111,16 @@ class Learner:
     def fit(self, cells: Cells, setting: Setting) -> Fit:
         """Return one finished fit, or raise the reason why there is none."""
         fit = self.sketch(cells, setting)
-        if fit.kind != "firth":
+        if not (fit.is_sketch and fit.loss):
             return fit
-        assert fit.loss is not None
         start, tolerance = fit.solution.coefficients, self._tolerance(fit.training)
-        return replace(fit, solution=fit_firth(fit.data, fit.loss, start, tolerance))
+        if fit.kind == "firth":
+            solution = fit_firth(fit.data, fit.loss, start, tolerance)
+        else:
+            (solution,) = logistic_path.logistic_path(
+                fit.data, fit.loss, [fit.penalty], tolerance=tolerance, start=start
+            )
+        return replace(fit, solution=solution, is_sketch=False)
 
     def sketch(self, cells: Cells, setting: Setting) -> Fit:
         """Return one of `fits`, or raise the reason why there is none."""
@@ -123,7 +130,7 @@ class Learner:
         return fit
 
     def fits(self, cells: Cells, settings: Sequence[Setting]) -> list[Fit | InputError]:
-        """Return each setting's fit, only sketched if Firth's, or why its descent diverged."""
+        """Return each setting's fit or sketch, or the error if its descent diverged."""
         training = self.trainings.of(cells)
         new = [setting for setting in settings if (cells, setting) not in self._fits]
         for family in _families(new):
@@ -154,7 +161,8 @@ class Learner:
 
         if first.learning_rate is None:
             solutions = self._path(training, data, loss, family, penalties)
-            return [built(k, solution) for k, solution in enumerate(solutions)]
+            is_sketch = loss is not None and len(family) > 1
+            return [replace(built(*each), is_sketch=is_sketch) for each in enumerate(solutions)]
         fits: list[Fit | InputError] = []
         steps = self._options.steps or DEFAULT_STEPS
         for k, penalty in enumerate(penalties):
@@ -216,7 +224,7 @@ class Learner:
         if direction is not None and mapping:
             direction = mapping.spread(direction)
         fit = Fit(training, setting, solution, loss, mapping, kind)
-        return replace(fit, separated=separated, direction=direction)
+        return replace(fit, separated=separated, direction=direction, is_sketch=kind == "firth")
 
     def _with_fewer_components(self, training: Training, setting: Setting) -> Fit | None:
         counts = range(int(setting.components or 0) - 1, 0, -1)
@@ -265,7 +273,7 @@ class Learner:
             return linear_path.linear_path(data, penalties)
         # Each training set has components of its own, so another's coefficients are no guide.
         guide = self._paths.get(tuple(family)) if family[0].components is None else None
-        tolerance = self._tolerance(training)
+        tolerance = INNER_TOLERANCE if len(family) > 1 else self._tolerance(training)
         path = logistic_path.logistic_path(data, loss, penalties, tolerance=tolerance, guide=guide)
         self._paths.setdefault(tuple(family), path)
         return path
