@@ -18,7 +18,7 @@ Piece = TypeVar("Piece")
 # A block stays in the processor's cache between two products, yet is long enough that threads
 # seldom wait for Python's lock, and that a wide Gram matrix costs more to form than to merge.
 BLOCK_NUMBERS = 600_000
-FEWEST_ROWS, MOST_ROWS = 2_048, 32_768
+FEWEST_ROWS, MOST_ROWS = 2_048, 65_536
 
 # Blocks are dealt into lanes by their count alone, so that the order of merging, and with it
 # every bit of the result, is the same on any number of threads.
