@@ -10,7 +10,7 @@ from slopewise.blocks.block import Vector
 from slopewise.blocks.bordered import MANY_LEVELS, Bordered
 from slopewise.blocks.sparse import Sparse
 
-# The other columns are multiplied as an array if they have this share of their cells filled.
+# A matrix with this share of its cells filled is multiplied sooner as an array.
 FILLED = 0.2
 
 

@@ -9,37 +9,40 @@ from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack, vstack
 
+from slopewise.blocks.as_sparse import as_sparse
 from slopewise.blocks.block import Block, Indices, Matrix, Vector, weighted
+from slopewise.blocks.bordered import Gram
 from slopewise.blocks.covariance import Covariance
 from slopewise.blocks.dense import Dense
+from slopewise.blocks.one_hot import FILLED
 from slopewise.fitting.dataset import Dataset
 from slopewise.inference.influence import ALONE, leverage
 from slopewise.losses.logistic import LogLoss, Multinomial
+from slopewise.solvers.cholesky import cholesky
 from slopewise.sources.source import Rows
 
 # The power of 1 − leverage by which each kind divides a score.
 INFLATION = {"HC0": 0.0, "HC1": 0.0, "HC2": 0.5, "HC3": 1.0}
-
-# The most numbers to hold at once when rows must be made dense.
-SCRATCH = 2_000_000
 
 
 class _ClusterSums(NamedTuple):
     """The summed scores of each cluster that has been met."""
 
     clusters: Indices
-    sums: Matrix
+    sums: csr_array
 
     @classmethod
-    def of(cls, clusters: Indices, scores: Matrix) -> "_ClusterSums":
+    def of(cls, clusters: Indices, amounts: Matrix, X: csr_array) -> "_ClusterSums":
+        """Sum rows within each cluster, times each column of `amounts` in turn."""
         met, which = np.unique(clusters, return_inverse=True)
-        adder = csr_array((np.ones(len(which)), (which, np.arange(len(which)))))
-        return cls(met, adder @ scores)
+        adders = (csr_array((each, (which, np.arange(len(which))))) for each in amounts.T)
+        return cls(met, hstack([adder @ X for adder in adders], format="csr"))
 
     def merge(self, other: "_ClusterSums") -> "_ClusterSums":
-        return self.of(*map(np.concatenate, zip(self, other, strict=True)))
+        clusters = np.append(self.clusters, other.clusters)
+        return self.of(clusters, np.ones((len(clusters), 1)), vstack([self.sums, other.sums]))
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ class Sandwich:
         the coefficients that such rows have a part in.
         """
 
-        def summarise(rows: Rows) -> tuple[Matrix, Matrix | None]:
+        def summarise(rows: Rows) -> tuple[Gram, Gram | None]:
             scores, alone = self._scores(rows), None
             if INFLATION[kind]:
                 scores, alone = self._inflated(rows, scores, INFLATION[kind])
@@ -66,15 +69,16 @@ class Sandwich:
             if self.loss is None:
                 counts = counts**2
             is_lone = alone is not None and alone.any()
-            lone = np.asarray(X.gram(alone * rows.each_weight)) if is_lone else None
+            lone = X.gram(alone * rows.each_weight) if is_lone else None
             return _outer_products(X, scores, counts), lone
 
         meat, lone = self.data.source.reduce(summarise)
         factor = cases / (cases - self.inverse.rank) if kind == "HC1" else 1.0
         if lone is None:
             return self._around(meat * factor), None
-        outputs = np.eye(self.coefficients.shape[1])
-        return self._around(meat * factor), self._around(np.kron(outputs, lone))
+        if (outputs := self.coefficients.shape[1]) > 1:
+            lone = np.kron(np.eye(outputs), lone)
+        return self._around(meat * factor), self._around(lone)
 
     def clustered(self, kind: str | None, cases: float) -> tuple[Covariance, int]:
         """Return the covariance over clusters, and how many there are."""
@@ -82,19 +86,17 @@ class Sandwich:
         def summarise(rows: Rows) -> _ClusterSums:
             assert rows.clusters is not None
             scores = weighted(self._scores(rows), rows.weights)
-            X, step = self._columns(rows), SCRATCH // len(self.inverse.root) + 1
-            parts = []
-            for start in range(0, len(rows), step):
-                part = slice(start, start + step)
-                each = scores[part, :, None] * X.take(part).dense()[:, None, :]
-                parts.append(_ClusterSums.of(rows.clusters[part], each.reshape(len(each), -1)))
-            return _ClusterSums.of(*map(np.concatenate, zip(*parts, strict=True)))
+            return _ClusterSums.of(rows.clusters, scores, as_sparse(self._columns(rows)))
 
         sums = self.data.source.reduce(summarise).sums
-        factor = len(sums) / max(len(sums) - 1, 1)
+        count, width = sums.shape
+        factor = count / max(count - 1, 1)
         if kind == "HC1" or (kind is None and self.loss is None):
             factor *= (cases - 1) / (cases - self.inverse.rank)
-        return self._around(sums.T @ sums * factor), len(sums)
+        if count <= width and self.inverse.own is not None:
+            return self._from_root(sums.T.toarray() * factor**0.5), count
+        rows = sums.toarray() if sums.nnz > FILLED * count * width else sums
+        return self._around(csr_array(rows.T @ rows).toarray() * factor), count
 
     @property
     def _whitens_rows(self) -> bool:
@@ -104,10 +106,16 @@ class Sandwich:
         """Return the design, whitened first if its cross-products would lose their digits."""
         return Dense(rows.X.times(self.inverse.root)) if self._whitens_rows else rows.X
 
-    def _around(self, meat: Matrix) -> Covariance:
-        root = self.inverse.in_full().root
+    def _from_root(self, root: Matrix) -> Covariance:
+        """Return the covariance, given a root of the scores' cross-products."""
+        return Covariance(self.inverse.times(root))
+
+    def _around(self, meat: Gram) -> Covariance:
+        if self.inverse.own is not None:
+            return self._from_root(cholesky(meat).rows().T)
+        root, meat = self.inverse.root, np.asarray(meat)
         values, vectors = np.linalg.eigh(meat if self._whitens_rows else root.T @ meat @ root)
-        return replace(self.inverse, root=root @ (vectors * np.sqrt(values.clip(0))), own=None)
+        return replace(self.inverse, root=root @ (vectors * np.sqrt(values.clip(0))))
 
     def _scores(self, rows: Rows) -> Matrix:
         """Return the derivative of one unit of weight's loss in each margin."""
@@ -144,9 +152,11 @@ def _leverage_axes(
     return lower @ turn, each
 
 
-def _outer_products(X: Block, scores: Matrix, counts: Vector) -> Matrix:
+def _outer_products(X: Block, scores: Matrix, counts: Vector) -> Gram:
     """Return Σ count (s ⊗ x)(s ⊗ x)ᵀ over rows x with scores s."""
     outputs, width = scores.shape[1], X.shape[1]
+    if outputs == 1:
+        return X.gram(counts * scores[:, 0] ** 2)
     total = np.empty((outputs, width, outputs, width))
     for j, k in combinations_with_replacement(range(outputs), 2):
         products = counts * scores[:, j] * scores[:, k]

@@ -42,5 +42,7 @@ def _squared_distance(b: Vector, covariance: Covariance) -> float:
         U = covariance.root / own[:, None]
         design, target = np.vstack([U, np.eye(U.shape[1])]), np.pad(b / own, (0, U.shape[1]))
         return float(np.linalg.lstsq(design, target, rcond=0)[1][0])
+    if covariance.rank < len(b):
+        return math.nan
     factor = cholesky(covariance.matrix)
     return float(b @ factor.solve(b[:, None])[:, 0]) if factor.rank == len(b) else math.nan
