@@ -69,6 +69,9 @@ LOGISTIC = Target("LogisticRegression", 5, 3)
 LINEAR = Target("LinearRegression", 2, 1.2)
 COMMAND = Target("`slopewise fit`", 5, 2.5)
 OTHER = Target("every other job", 2, 0.9)
+CLUSTER = Target("Dask arrays", 5, 5)
+# A pass contains Polars' reading, so the aim is to add little to it.
+PASSING = Target("a streamed pass, against Polars' reading alone", 0.67, 0.67)
 
 
 class Job(NamedTuple):

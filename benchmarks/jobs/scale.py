@@ -10,7 +10,7 @@ from importlib import import_module
 import numpy as np
 
 from benchmarks.data import Shape, correlated, shrunk
-from benchmarks.job import OTHER, US, Case, Job, Timed, Trial
+from benchmarks.job import CLUSTER, PASSING, US, Case, Job, Timed, Trial
 from benchmarks.jobs.commands import SLOPEWISE
 from benchmarks.measure import whole_process
 from benchmarks.optimum import Fit, judge_linear, judge_logistic
@@ -152,7 +152,7 @@ JOBS = {
     ),
     "pass": Job(
         "the mean pass of a streamed linear fit, against reading the same files",
-        OTHER,
+        PASSING,
         [
             Case(
                 "20M rows",
@@ -168,7 +168,7 @@ JOBS = {
     ),
     "dask": Job(
         "the estimators on Dask arrays, on two worker processes, without a penalty",
-        OTHER,
+        CLUSTER,
         [
             _cluster_case("LinearRegression", judge_linear, {}),
             _cluster_case("LogisticRegression", judge_logistic, {"C": np.inf}),

@@ -97,7 +97,7 @@ JOBS = {
     ),
     "read": Job(
         "reading and typing a CSV file; Polars is told the layout, and leaves formats as text",
-        OTHER,
+        "0.77× on a clean file and 0.33× on a messy one, as it contains Polars' reading",
         [
             _read_case("clean", 100_000),
             _read_case("clean", 1_000_000),

@@ -10,7 +10,7 @@ from slopewise.tables.files.input import Input
 from slopewise.tables.footprint import footprint
 from slopewise.tables.read import read_table
 from slopewise.tables.settings import Reading
-from slopewise.tables.slices import Columnar
+from slopewise.tables.streamed.slices import Columnar
 
 ROWS = 40_000
 DIGITS = pl.DataFrame(np.random.default_rng(0).integers(0, 10, (ROWS, 10)))

@@ -10,10 +10,10 @@ import polars as pl
 import pytest
 
 from slopewise.errors import InputError
-from slopewise.tables import digest, large
-from slopewise.tables.parted import PartedTable
 from slopewise.tables.read import read_table
 from slopewise.tables.settings import Reading
+from slopewise.tables.streamed import digest, large
+from slopewise.tables.streamed.parted import PartedTable
 
 ROWS = 3_000
 SPREAD = np.random.default_rng(0).integers(1_000, 9_000_000, ROWS).tolist()

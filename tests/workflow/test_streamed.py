@@ -16,9 +16,9 @@ import slopewise as sw
 from slopewise.cli.main import main
 from slopewise.errors import InputError
 from slopewise.sources.progress import watched
-from slopewise.tables.chunks import Chunk
-from slopewise.tables.parted import PartedTable
-from slopewise.tables.slices import Columnar
+from slopewise.tables.streamed.chunks import Chunk
+from slopewise.tables.streamed.parted import PartedTable
+from slopewise.tables.streamed.slices import Columnar
 
 
 @pytest.fixture(scope="module")

@@ -85,7 +85,7 @@ def _dragging(evidence: Evidence) -> Iterator[Finding]:
         term, after = place % len(evidence.owners), own[place] - moved[place]
         change = f"go from {figure(own[place])} to about {figure(after)}"
         if not linear:
-            change = f"{'rise' if after > own[place] else 'fall'} from {figure(own[place])}"
+            change = f"be {'higher' if after > own[place] else 'lower'} than {figure(own[place])}"
         effect = (
             f"{by_number(count, 'drags the fit: without it', 'drag the fit: without them')}, the "
             f"estimate of {named([evidence.layout.term_names[term]])} would {change}"

@@ -7,7 +7,8 @@ from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.digest import Digest, Sums
 from slopewise.summaries.moments import Moments
 
-# `fit` keeps the moments of up to this many columns, which add at most 2 MB to a model.
+# `fit` keeps the moments of up to this many columns, which add at most 2 MB to a model, unless it
+# formed them only in single precision.
 REMEMBERED_COLUMNS = 500
 
 

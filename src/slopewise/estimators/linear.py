@@ -65,7 +65,7 @@ class LinearRegression(LinearRegressor):
     rank_ : int
         The rank of X, centred if there is an intercept. Set when X was factorised.
     singular_ : ndarray
-        The singular values of the same matrix.
+        The singular values of the same matrix. Those of a long and wide one have about 7 digits.
     loss_history_ : ndarray of shape (steps,)
         The mean squared error after each step of "gd".
     n_features_in_ : int

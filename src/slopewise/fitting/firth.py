@@ -113,9 +113,7 @@ class _Firth:
             gradient = rows.X.transposed_times(slopes - weighted(rise, rows.weights) / 2)
             cases = leverage * rows.each_weight * loss.classes / (2 * loss.outputs)
             heavy = np.flatnonzero(leverage > SLIGHT_LEVERAGE)
-            # Far out in a tail the extra cases' loss is straight. Taken nearer in, their curvature
-            # is that of a parabola about zero, so that no step shoots into the other tail.
-            margins = np.arcsinh(margins)
+            margins = self._where_to_bend(margins)
             if 2 * len(heavy) > len(rows):
                 return value, gradient, loss.hessian(rows.X, margins, np.abs(cases))
             few = (
@@ -153,6 +151,10 @@ class _Firth:
     def escape(self, coefficients: Matrix, step: Matrix) -> None:
         return None
 
+    def _where_to_bend(self, margins: Matrix) -> Matrix:
+        """Return the margins at which to take the curvature of the penalty's extra cases."""
+        return margins
+
     def _measure(self) -> QuasiNewton:
         earlier, size = self._model, self.plain.data.width * self.plain.loss.outputs
         curvature = np.eye(size) if self._curvature is None else self._curvature
@@ -165,6 +167,11 @@ class _Firth:
 
 class _Sketch(_Firth):
     """The same problem, with short steps measured in standard errors, over all coefficients."""
+
+    def _where_to_bend(self, margins: Matrix) -> Matrix:
+        # Far out in a tail the extra cases' loss is straight. Taken nearer in, their curvature is
+        # that of a parabola about zero, so that no early step shoots into the other tail.
+        return np.asarray(np.arcsinh(margins))
 
     def size(self, point: Point, step: Matrix) -> float:
         errors = math.sqrt(abs(np.vdot(point.gradient, step)) / step.size)

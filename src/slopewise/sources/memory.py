@@ -34,6 +34,8 @@ np.empty(32_000_000, np.uint8)
 
 def cut(rows: int, stored: float, fewest: int = FEWEST_ROWS) -> list[slice]:
     """Return the slices that cut `rows` rows, of `stored` numbers each, into even blocks."""
+    if rows <= fewest:
+        return [slice(0, rows)]
     longest = min(max(BLOCK_NUMBERS / max(stored, 1), fewest), MOST_ROWS)
     count = math.ceil(rows / longest)
     return evenly(rows, count + count % 2 if count > 1 else 1)

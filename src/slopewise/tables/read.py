@@ -64,11 +64,11 @@ def _read_files(paths: Sequence[Path], reading: Reading, learnt: Conventions) ->
     # A table that had decimal commas may now hold 1.234, which must reach us as text.
     parsing = replace(reading, decimal=",") if "," in learnt.decimal.values() else reading
     if reading.scheduler:
-        from slopewise.tables.partitions import partition_files
+        from slopewise.tables.streamed.partitions import partition_files
 
         return partition_files(inputs, parsing, reading, learnt)
     if sum(map(footprint, inputs)) > reading.budget:
-        from slopewise.tables.large import stream_files
+        from slopewise.tables.streamed.large import stream_files
 
         return stream_files(inputs, parsing, reading, learnt)
     parts = [(str(each.path), read_whole(each, parsing)) for each in inputs]
@@ -78,11 +78,11 @@ def _read_files(paths: Sequence[Path], reading: Reading, learnt: Conventions) ->
 
 def _read_frame(data: Any, reading: Reading, learnt: Conventions) -> Table:
     if hasattr(type(data), "to_delayed"):
-        from slopewise.tables.partitions import partition_frame
+        from slopewise.tables.streamed.partitions import partition_frame
 
         return partition_frame(data, reading, learnt)
     if isinstance(data, pl.LazyFrame):
-        from slopewise.tables.large import run_query
+        from slopewise.tables.streamed.large import run_query
 
         return run_query(data, reading, learnt)
     return Table(frame_cells(data, reading), reading, learnt, library(data), frame=data)

@@ -17,8 +17,8 @@ from slopewise.tables.column import Column, Kind, Label
 from slopewise.tables.meaning.conventions import Conventions
 from slopewise.tables.meaning.decide import Meaning
 from slopewise.tables.meaning.notation import WITNESS_ROWS, Settler
-from slopewise.tables.outline import PartCells, Plan
 from slopewise.tables.settings import Reading
+from slopewise.tables.streamed.outline import PartCells, Plan
 from slopewise.tables.wording import shown
 
 Converter = Callable[[Cells], NDArray[Any]]

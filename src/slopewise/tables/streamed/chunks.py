@@ -14,8 +14,8 @@ from slopewise.tables.files.encoding import find_encoding, not_text, tidied
 from slopewise.tables.files.input import Read
 from slopewise.tables.meaning.labels import NO_VALUE
 from slopewise.tables.meaning.numbers import CODE
-from slopewise.tables.pieces import Stamp, Store, Stored, StoredCells
 from slopewise.tables.settings import MAX_CELL_LENGTH, Reading
+from slopewise.tables.streamed.pieces import Stamp, Store, Stored, StoredCells
 
 
 class Span(NamedTuple):

@@ -16,15 +16,15 @@ from slopewise.sources.source import Summary
 from slopewise.tables.batch import Batches, HeldBatches
 from slopewise.tables.cells import Cells, FrameCells, as_text, check_alike, is_opaque
 from slopewise.tables.column import EXACT, IDENTIFIER, Column, Kind, Label
-from slopewise.tables.deferred import AsKind, Batcher, Deferred, Lookup, PartBatches
-from slopewise.tables.digest import MOST_SPELLINGS, Digest, DigestCells
 from slopewise.tables.frames import make_frame
 from slopewise.tables.meaning.conventions import Conventions
 from slopewise.tables.meaning.decide import Meaning
 from slopewise.tables.meaning.notation import WITNESS_ROWS, Settler
-from slopewise.tables.outline import Outline, PartCells, Plan
 from slopewise.tables.settings import Reading
-from slopewise.tables.slices import SliceCells
+from slopewise.tables.streamed.deferred import AsKind, Batcher, Deferred, Lookup, PartBatches
+from slopewise.tables.streamed.digest import MOST_SPELLINGS, Digest, DigestCells
+from slopewise.tables.streamed.outline import Outline, PartCells, Plan
+from slopewise.tables.streamed.slices import SliceCells
 from slopewise.tables.table import Derive, Table, check_kept, exact_types, retyped
 from slopewise.tables.wording import shown
 

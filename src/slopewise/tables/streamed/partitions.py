@@ -11,17 +11,17 @@ from slopewise.sources.progress import aside
 from slopewise.sources.spool import Spool
 from slopewise.tables.batch import Batches
 from slopewise.tables.cells import Cells
-from slopewise.tables.chunks import Chunk, ChunkCells
 from slopewise.tables.column import Column
 from slopewise.tables.files.input import Input
 from slopewise.tables.forms import form_of
 from slopewise.tables.frames import PandasCells, frame_cells
-from slopewise.tables.large import slices, stream, text_chunks
 from slopewise.tables.meaning.conventions import Conventions
-from slopewise.tables.parted import PartedTable, plan_parts
-from slopewise.tables.pieces import Held
 from slopewise.tables.settings import Reading
-from slopewise.tables.slices import Recent
+from slopewise.tables.streamed.chunks import Chunk, ChunkCells
+from slopewise.tables.streamed.large import slices, stream, text_chunks
+from slopewise.tables.streamed.parted import PartedTable, plan_parts
+from slopewise.tables.streamed.pieces import Held
+from slopewise.tables.streamed.slices import Recent
 from slopewise.tables.table import Derive, Table
 from slopewise.tables.wording import reason, shown
 

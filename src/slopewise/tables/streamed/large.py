@@ -12,7 +12,6 @@ from slopewise.sources.progress import Pass, aside
 from slopewise.sources.spool import Spool
 from slopewise.sources.stream import Room, Stream, ahead
 from slopewise.tables.cells import Cells
-from slopewise.tables.chunks import Chunk, ChunkCells, chunks
 from slopewise.tables.files.header import name_columns
 from slopewise.tables.files.input import Input, unreadable
 from slopewise.tables.footprint import frame_footprint, row_bytes, text_growth
@@ -20,10 +19,11 @@ from slopewise.tables.forms import form_of, read_whole, scan
 from slopewise.tables.frames import computing, frame_cells
 from slopewise.tables.meaning.conventions import Conventions
 from slopewise.tables.meaning.notation import WITNESS_ROWS
-from slopewise.tables.parted import PartedTable, plan_parts
-from slopewise.tables.pieces import Stamp, Store, StoredCells, check_stamps
 from slopewise.tables.settings import Reading
-from slopewise.tables.slices import Columnar, LongGroup, Recent, SliceCells, group_rows
+from slopewise.tables.streamed.chunks import Chunk, ChunkCells, chunks
+from slopewise.tables.streamed.parted import PartedTable, plan_parts
+from slopewise.tables.streamed.pieces import Stamp, Store, StoredCells, check_stamps
+from slopewise.tables.streamed.slices import Columnar, LongGroup, Recent, SliceCells, group_rows
 from slopewise.tables.table import Table
 
 # The budget holds this many parts: a few on each thread, as they are read, typed and encoded,

@@ -10,7 +10,7 @@ import polars as pl
 
 from slopewise.tables.cells import Cells, FrameCells
 from slopewise.tables.files.input import unreadable
-from slopewise.tables.pieces import Held, Stamp, Store, Stored
+from slopewise.tables.streamed.pieces import Held, Stamp, Store, Stored
 
 _Cuts = dict[tuple[str, range], Stored]
 
