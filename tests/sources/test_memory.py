@@ -27,10 +27,10 @@ def test_blocks_cover_the_rows_evenly(rows, stored):
 
 
 def test_rows_arrive_in_order_with_what_belongs_to_them():
-    source = Memory([numbered(0, 900_000), numbered(900_000, 900_003)])
+    source = Memory([numbered(0, 1_800_000), numbered(1_800_000, 1_800_003)])
     seen = source.reduce(lambda r: [np.c_[r.X.dense(), r.y, r.weights / 2, r.positions]])
     assert len(seen) > 24
-    assert_array_equal(np.concatenate(seen).T, np.tile(np.arange(900_003), (4, 1)))
+    assert_array_equal(np.concatenate(seen).T, np.tile(np.arange(1_800_003), (4, 1)))
 
 
 def test_changes_apply_in_order_and_passes_are_counted_through_views():

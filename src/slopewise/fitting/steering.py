@@ -10,6 +10,7 @@ import numpy as np
 
 from slopewise.blocks.block import Indices, Matrix
 from slopewise.blocks.single import suits_single
+from slopewise.fitting.costs import gram_cost, hessian_cost
 from slopewise.fitting.curvature import ByClass, Curvature, Diagonal, Whole
 from slopewise.fitting.likelihood import STRIDES, TOLERANCE, Likelihood
 from slopewise.fitting.separation import separating, separating_the_certain
@@ -17,20 +18,12 @@ from slopewise.solvers.newton import PATIENCE, Point
 from slopewise.solvers.proximal_newton import Proximal
 from slopewise.solvers.quasi_newton import QuasiNewton
 from slopewise.solvers.shrinkage import Shrinkage
-from slopewise.sources.memory import MOST_ROWS
 
 # The most coefficients whose Hessian is ever formed: it then takes 290 MB.
 LARGEST_HESSIAN = 6_000
 
-# A Gram matrix costs one more gradient for every so many numbers stored in a row.
-DENSE_GRAM_WIDTH = 35
-SPARSE_GRAM_WIDTH = 6
-# In single precision it costs this share of that, which repays converting from this size.
+# In single precision a Gram matrix costs this share, which repays converting from this size.
 SINGLE_SHARE, SINGLE_WIDTH, SINGLE_NUMBERS = 0.4, 40, 150_000
-# Each block of sparse rows also makes a dense matrix, and copies it on the way to the sum.
-MATRIX_COPIES = 3
-# However short a pass is, it takes as long as multiplying this many numbers.
-PASS_OVERHEAD = 200_000
 
 # A Hessian that costs under this many gradients is cheaper to form than to decide about.
 NEGLIGIBLE = 1.4
@@ -83,7 +76,7 @@ class Steering:
         self._model: QuasiNewton | Proximal | None = None
         # Steps taken since the last measurement, and under the present penalty.
         self._age, self._steps = 0.0, 0
-        self._eager = _whole_cost(plain, plain.data.width) < NEGLIGIBLE
+        self._eager = hessian_cost(plain, plain.data.width) < NEGLIGIBLE
         data = plain.data
         is_large = data.width >= SINGLE_WIDTH and data.source.rows * data.width > SINGLE_NUMBERS
         self._single = is_large and data.is_array and suits_single(plain.scale)
@@ -193,7 +186,7 @@ class Steering:
 
     def _sample_cost(self, stride: int) -> float:
         share = SINGLE_SHARE if self._single else 1.0
-        return _whole_cost(self.plain, self.plain.data.width, stride, share)
+        return hessian_cost(self.plain, self.plain.data.width, stride, share)
 
     def _total_cost(self, stride: int) -> float:
         return self._sample_cost(stride) + self._passes_after(stride)
@@ -211,13 +204,13 @@ class Steering:
         smooth = self.shrinkage.l1 is None
         if loss.outputs > 1 and smooth and loss.classes * width**2 <= LARGEST_HESSIAN**2:
             cubes = loss.classes * width**3
-            costs[Grade.POOLED] = _cost(plain, 1, width, cubes, 1)
-            costs[Grade.BY_CLASS] = _cost(plain, loss.classes, width, cubes, plain.stride or 1)
+            costs[Grade.POOLED] = gram_cost(plain, 1, width, cubes, 1)
+            costs[Grade.BY_CLASS] = gram_cost(plain, loss.classes, width, cubes, plain.stride or 1)
         if self._stride and width * loss.outputs <= LARGEST_HESSIAN:
             costs[Grade.SAMPLED] = self._sample_cost(self._stride)
         working = self._working_width(point)
         if (plain.coupled if smooth else working) * loss.outputs <= LARGEST_HESSIAN:
-            costs[Grade.EXACT] = _whole_cost(plain, working)
+            costs[Grade.EXACT] = hessian_cost(plain, working)
         return costs
 
     def _working_width(self, point: Point) -> int:
@@ -282,21 +275,3 @@ class Steering:
         if inherit and isinstance(earlier, QuasiNewton):
             self._model.inherit(earlier)
         return self._model
-
-
-def _whole_cost(plain: Likelihood, width: int, stride: int = 1, share: float = 1.0) -> float:
-    pairs = math.comb(plain.loss.classes, 2) * share
-    cubes = width * min(width, plain.coupled) ** 2 * plain.loss.outputs**3
-    return _cost(plain, pairs, width, cubes, stride)
-
-
-def _cost(plain: Likelihood, grams: float, width: int, cubes: int, stride: int) -> float:
-    """Return how many gradients it takes to form some Gram matrices and to factorise them."""
-    rows, stored, whole = plain.data.source.rows, plain.data.source.stored, plain.data.width
-    held = stored * width / whole
-    gram_width = DENSE_GRAM_WIDTH if stored >= whole - 1 else SPARSE_GRAM_WIDTH
-    gram = rows / stride * (held + 4) * (1 + held / gram_width) + PASS_OVERHEAD / 10
-    if stored < whole - 1:
-        gram += rows / MOST_ROWS * width * min(width, plain.coupled) * MATRIX_COPIES
-    gradient = (rows * (stored + 4) + PASS_OVERHEAD) * plain.loss.outputs**0.5
-    return float(1 / stride + (grams * gram + cubes / (3 * DENSE_GRAM_WIDTH)) / gradient)

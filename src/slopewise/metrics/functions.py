@@ -1,5 +1,6 @@
 """The metrics as functions of arrays."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +12,7 @@ from slopewise.blocks.block import Indices, Matrix, Vector
 from slopewise.errors import InputError
 from slopewise.losses.logistic import Binomial, Multinomial
 from slopewise.metrics.ranking import Ranking
-from slopewise.metrics.scores import Errors, Verdicts, probability_losses, ratio
+from slopewise.metrics.scores import Errors, Verdicts, error_sums, probability_losses, ratio
 from slopewise.sources.memory import cut, reduce_in_lanes
 from slopewise.sources.source import Summary
 
@@ -35,7 +36,7 @@ def rmse(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = N
     >>> rmse([1, 2], [4, 5])
     3.0
     """
-    return _errors(y, predicted, sample_weight)["rmse"]
+    return math.sqrt(_mean_errors(y, predicted, sample_weight)[0])
 
 
 def mae(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -46,7 +47,7 @@ def mae(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = No
     >>> mae([1, 2], [2, 5])
     2.0
     """
-    return _errors(y, predicted, sample_weight)["mae"]
+    return _mean_errors(y, predicted, sample_weight)[1]
 
 
 def r2(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -57,7 +58,10 @@ def r2(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = Non
     >>> r2([0, 2, 4], [1, 2, 3])
     0.75
     """
-    return _errors(y, predicted, sample_weight)["r2"]
+    actual, predicted = (np.asarray(_flat(each), np.float64) for each in (y, predicted))
+    errors = _by_runs(Errors.of, actual, predicted, _weights(y, predicted, sample_weight))
+    _explain_if_not_finite(errors.absolutes, actual, predicted)
+    return errors.metrics()["r2"]
 
 
 def log_loss(y: ArrayLike, probability: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -191,12 +195,18 @@ def f1(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = Non
     return _choices(y, predicted, sample_weight)["f1"]
 
 
-def _errors(y: Any, predicted: Any, sample_weight: Any) -> dict[str, float]:
+def _mean_errors(y: Any, predicted: Any, sample_weight: Any) -> tuple[float, float]:
+    """Return the mean squared error and the mean absolute one."""
     actual, predicted = (np.asarray(_flat(each), np.float64) for each in (y, predicted))
-    errors = _by_runs(Errors.of, actual, predicted, _weights(y, predicted, sample_weight))
-    if not np.isfinite(errors.absolutes):
+    means = _means(error_sums, actual, predicted, _weights(y, predicted, sample_weight))
+    _explain_if_not_finite(means[1], actual, predicted)
+    return means
+
+
+def _explain_if_not_finite(error: float, actual: Vector, predicted: Vector) -> None:
+    """Refuse NaN and infinity, which are only looked for once they show in the error."""
+    if not np.isfinite(error):
         _numbers([actual, predicted], "y and the predictions")
-    return errors.metrics()
 
 
 def _verdicts(
@@ -208,9 +218,16 @@ def _verdicts(
         return probability_losses(codes, logs(some), weights)
 
     weights = _weights(y, given, sample_weight)
-    sums = _by_runs(losses, _codes(y, max(given.shape[1], 2))[0], given, weights)
-    total = len(given) if weights is None else float(weights.sum())
-    return {"log_loss": sums[0] / total, "brier": sums[1] / total}
+    means = _means(losses, _codes(y, max(given.shape[1], 2))[0], given, weights)
+    return dict(zip(("log_loss", "brier"), means, strict=True))
+
+
+def _means(
+    sums: Callable[..., tuple[float, float]], y: Vector, given: Matrix, weights: Vector | None
+) -> tuple[float, float]:
+    first, second = _by_runs(sums, y, given, weights)
+    total = len(y) if weights is None else float(weights.sum())
+    return first / total, second / total
 
 
 def _by_runs(

@@ -26,13 +26,10 @@ class Errors:
     @classmethod
     def of(cls, actual: Vector, predicted: Vector | float, weights: Vector) -> "Errors":
         """Summarise predictions."""
-        # One scratch array serves every step, and so stays in the cache.
-        each, weight = np.subtract(actual, predicted, dtype=np.float64), weights.sum()
-        absolutes = float(weights @ np.abs(each, out=each))
-        squares = float(weights @ np.square(each, out=each))
-        mean = actual[0] + weights @ np.subtract(actual, actual[0], out=each) / weight
-        scatter = weights @ np.square(np.subtract(actual, mean, out=each), out=each)
-        return cls(weight, squares, absolutes, mean, scatter)
+        weight = weights.sum()
+        mean = actual[0] + weights @ (actual - actual[0]) / weight
+        scatter, _ = error_sums(actual, mean, weights)
+        return cls(weight, *error_sums(actual, predicted, weights), mean, scatter)
 
     def merge(self, other: "Errors") -> "Errors":
         weight, gap = self.weight + other.weight, other.mean - self.mean
@@ -142,6 +139,13 @@ class Verdicts:
 
 
 Scores = Errors | Verdicts
+
+
+def error_sums(actual: Vector, predicted: Vector | float, weights: Vector) -> tuple[float, float]:
+    """Return the weighted sums of the squared errors and of the absolute ones."""
+    errors = np.subtract(actual, predicted, dtype=np.float64)
+    absolutes = float(weights @ np.abs(errors, out=errors))
+    return float(weights @ np.square(errors, out=errors)), absolutes
 
 
 def probability_losses(y: Indices, log_p: Matrix, weights: Vector) -> tuple[float, float]:

@@ -33,7 +33,7 @@ FOLD_TOLERANCE = 1e-4
 # 1e-4 unless its class has many. The folds that are reported keep that to about this chance.
 FLIP_CHANCE, MANY_CASES = 0.01, 30_000
 # A fit that only helps to choose a setting may stop sooner.
-INNER_TOLERANCE = 1e-2
+INNER_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,10 @@ class Learner:
         return replace(fit, solution=solution, is_sketch=False)
 
     def sketch(self, cells: Cells, setting: Setting) -> Fit:
-        """Return one of `fits`, or raise the reason why there is none."""
+        """Return a fit that no held-out row is to judge yet, or raise why there is none."""
+        if (cells, setting) not in self._fits and setting.is_unpenalised:
+            training = self.trainings.of(cells)
+            self._fits[cells, setting] = self._unpenalised(training, setting, is_judged=False)
         (fit,) = self.fits(cells, [setting])
         if isinstance(fit, InputError):
             raise fit
@@ -151,8 +154,8 @@ class Learner:
 
     def _fit_family(self, training: Training, family: list[Setting]) -> Sequence[Fit | InputError]:
         first = family[0]
-        if first.penalty in ("none", "firth") and first.learning_rate is None:
-            return [self._unpenalised(training, first)]
+        if first.is_unpenalised:
+            return [self._unpenalised(training, first, is_judged=True)]
         mapping, data, loss, alphas, penalties = self._problem(training, family)
 
         def built(k: int, solution: Solution) -> Fit:
@@ -197,7 +200,7 @@ class Learner:
         rotation[0, 0], rotation[1:, 1:] = 1.0, axes.T
         return training.standardiser.then(Mapping(rotation))
 
-    def _unpenalised(self, training: Training, setting: Setting) -> Fit:
+    def _unpenalised(self, training: Training, setting: Setting, is_judged: bool) -> Fit:
         """Return the plain fit, or Firth's where the plain one has no finite answer."""
         mapping = None if setting.components is None else self._mapping(training, setting)
         data, loss = training.mapped(mapping) if mapping else training.data, self._loss
@@ -219,8 +222,10 @@ class Learner:
             separated, direction = solution.separation is not None, solution.separation
         kind: PenaltyKind = "firth" if separated else setting.penalty
         if kind == "firth":
-            # Firth's loss may have several minima, so the final fit always starts afresh.
-            solution = sketch_firth(data, loss, start if tolerance else None)
+            # Firth's loss may have several minima, so the final fit always starts afresh. So does a
+            # sketch that held-out rows will judge: it keeps some of its start, which has seen them.
+            is_afresh = tolerance is None or (is_judged and mapping is None)
+            solution = sketch_firth(data, loss, None if is_afresh else start)
         if direction is not None and mapping:
             direction = mapping.spread(direction)
         fit = Fit(training, setting, solution, loss, mapping, kind)

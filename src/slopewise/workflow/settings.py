@@ -39,6 +39,11 @@ class Setting(NamedTuple):
     components: float | None = None
     learning_rate: float | None = None
 
+    @property
+    def is_unpenalised(self) -> bool:
+        """Whether it asks for the plain fit or Firth's, solved exactly."""
+        return self.penalty in ("none", "firth") and self.learning_rate is None
+
 
 @dataclass(frozen=True)
 class Search:

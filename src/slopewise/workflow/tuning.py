@@ -243,7 +243,7 @@ class Tuner:
         return float(found / fit.training.data.moments().weight)
 
     def _best_f1_threshold(self, splits: list[Split], setting: Setting) -> float:
-        fits = [self.learner.sketch(split.training, setting) for split in splits]
+        fits = [self.learner.fit(split.training, setting) for split in splits]
         jobs = [
             Job.scoring(fit.training, split.validation, scorer(fit, self._study.rule))
             for fit, split in zip(fits, splits, strict=True)
