@@ -54,6 +54,8 @@ def our_pass(files):
 
     # Files that --scale has shrunk would otherwise be read whole.
     fit, memory = import_module(US).fit, None if _rows(files) > FILE_ROWS else "1MB"
+    # We run first, and would otherwise be the one to bring the files into the system's cache.
+    polars_by_file(files).run()
 
     def run():
         began, ended, last = {}, {}, [0.0]
