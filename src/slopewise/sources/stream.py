@@ -1,13 +1,15 @@
 """Parts that this process reads a few at a time, within a budget of memory."""
 
+import os
 import shutil
 import sys
 import tempfile
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Generic, TypeVar
 
 from slopewise.sources.parts import Homebound, Made, Parts, Piece, condensed, merged
@@ -81,14 +83,27 @@ class Stream(Parts[Piece], Homebound):
 
 def ahead(make: Callable[[Item], Made], items: Iterable[Item]) -> Iterator[Made]:
     """Map on several threads, taking up no more items than they are working on."""
-    with own_threads() as allowed, ThreadPoolExecutor(min(allowed, MOST_THREADS)) as pool:
-        waiting: deque[Future[Made]] = deque()
-        for item in items:
-            waiting.append(pool.submit(make, item))
-            if len(waiting) > min(allowed, MOST_THREADS):
+    with own_threads() as allowed:
+        threads, waiting = min(allowed, MOST_THREADS), deque[Future[Made]]()
+        pool = _readers(threads, os.getpid(), threading.get_ident())
+        try:
+            for item in items:
+                waiting.append(pool.submit(make, item))
+                if len(waiting) > threads:
+                    yield waiting.popleft().result()
+            while waiting:
                 yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+        finally:
+            wait([each for each in waiting if not each.cancel()])
+
+
+@lru_cache(maxsize=8)
+def _readers(count: int, process: int, caller: int) -> ThreadPoolExecutor:
+    """Return the threads that read for one caller, on every pass.
+
+    The allocator keeps freed memory for the thread that freed it, so new ones raise the peak.
+    """
+    return ThreadPoolExecutor(count)
 
 
 class _Keeper(Generic[Made]):
