@@ -68,7 +68,7 @@ def test_w3c_files_read_as_expected(reference):
         "a,b,\n1,x\n2,y\n",
         '"a", "b"\n"1", "x"\n"2", "y"\n',
         '\ufeff"a"|"b"\n1|x\n2|y\n',
-        gzip.compress(b"a\tb\n1\tx\n2\ty\n"),
+        gzip.compress(b"a\tb\n1\tx\n2\ty\n", mtime=0),
     ],
 )
 def test_layout_does_not_change_the_cells(read, content):
@@ -188,7 +188,7 @@ def test_an_unclosed_quote_does_not_swallow_rows(read, rest):
         (b"", "is empty"),
         (b"\xef\xbb\xbf \n\n", "is empty"),
         (b"a,b\n1,\0\n", "Line 2 .* zero byte"),
-        (gzip.compress(b"a,b\n1,2\n")[:-6], "Could not unpack"),
+        (gzip.compress(b"a,b\n1,2\n", mtime=0)[:-6], "Could not unpack"),
         (b"PAR1\x15\0\0", "as Parquet"),
         (b"ARROW1\0\0", "as Arrow"),
         (b"PK\x03\x04 cut short", "as a workbook"),
