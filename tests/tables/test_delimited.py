@@ -380,3 +380,8 @@ def test_a_late_odd_cell_leaves_the_other_columns_parsed(start):
     cells = DelimitedCells((start + rows).encode(), "text", Reading())
     assert [cells.dtype(name) for name in cells.names] == [pl.Float64, pl.Float64, pl.String]
     assert (cells.values("n")[0], cells.values("x")[0]) == (0.5, None)
+
+
+def test_a_missing_word_that_is_not_text_is_refused():
+    with pytest.raises(InputError, match="--na holds bytes"):
+        Reading(na=["\udcff"])

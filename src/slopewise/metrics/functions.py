@@ -9,8 +9,14 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from slopewise.blocks.block import Indices, Matrix, Vector
-from slopewise.errors import InputError
 from slopewise.losses.logistic import Binomial, Multinomial
+from slopewise.metrics.inputs import (
+    as_vector,
+    checked_probabilities,
+    checked_weights,
+    class_codes,
+    finite_numbers,
+)
 from slopewise.metrics.ranking import Ranking
 from slopewise.metrics.scores import Errors, Verdicts, error_sums, probability_losses, ratio
 from slopewise.sources.memory import cut, reduce_in_lanes
@@ -58,8 +64,8 @@ def r2(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = Non
     >>> r2([0, 2, 4], [1, 2, 3])
     0.75
     """
-    actual, predicted = (np.asarray(_flat(each), np.float64) for each in (y, predicted))
-    errors = _by_runs(Errors.of, actual, predicted, _weights(y, predicted, sample_weight))
+    actual, predicted = (np.asarray(as_vector(each), np.float64) for each in (y, predicted))
+    errors = _by_runs(Errors.of, actual, predicted, checked_weights(y, predicted, sample_weight))
     _explain_if_not_finite(errors.absolutes, actual, predicted)
     return errors.metrics()["r2"]
 
@@ -74,7 +80,7 @@ def log_loss(y: ArrayLike, probability: ArrayLike, sample_weight: ArrayLike | No
     >>> round(log_loss(["no", "yes"], [0.5, 0.5]), 4)
     0.6931
     """
-    return _verdicts(y, _probabilities(probability), _logs, sample_weight)["log_loss"]
+    return _verdicts(y, checked_probabilities(probability), _logs, sample_weight)["log_loss"]
 
 
 def log_loss_from_logits(
@@ -87,7 +93,7 @@ def log_loss_from_logits(
     >>> round(log_loss_from_logits([1, 0, 1], [500, -500, 0]), 4)
     0.231
     """
-    margins = _numbers(logits, "logits")
+    margins = finite_numbers(logits, "logits")
     margins = margins.reshape(len(margins), -1)
     loss = Binomial() if margins.shape[1] == 1 else Multinomial(np.eye(margins.shape[1]))
     return _verdicts(y, margins, loss.log_probabilities, sample_weight)["log_loss"]
@@ -101,7 +107,7 @@ def brier(y: ArrayLike, probability: ArrayLike, sample_weight: ArrayLike | None 
     >>> brier([0, 1], [0.5, 0.5])
     0.25
     """
-    return _verdicts(y, _probabilities(probability), _logs, sample_weight)["brier"]
+    return _verdicts(y, checked_probabilities(probability), _logs, sample_weight)["brier"]
 
 
 def auc(y: ArrayLike, score: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -142,8 +148,8 @@ def confusion_matrix(
     >>> confusion_matrix([0, 1, 1], [0, 0, 1]).tolist()
     [[1, 0], [1, 1]]
     """
-    weights = _weights(y, predicted, sample_weight)
-    codes, classes = _codes(np.concatenate([_flat(y), _flat(predicted)]))
+    weights = checked_weights(y, predicted, sample_weight)
+    codes, classes = class_codes(np.concatenate([as_vector(y), as_vector(predicted)]))
     actual, chosen = np.split(codes, 2)
     return np.bincount(actual * classes + chosen, weights, classes**2).reshape(classes, classes)
 
@@ -197,8 +203,8 @@ def f1(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = Non
 
 def _mean_errors(y: Any, predicted: Any, sample_weight: Any) -> tuple[float, float]:
     """Return the mean squared error and the mean absolute one."""
-    actual, predicted = (np.asarray(_flat(each), np.float64) for each in (y, predicted))
-    means = _means(error_sums, actual, predicted, _weights(y, predicted, sample_weight))
+    actual, predicted = (np.asarray(as_vector(each), np.float64) for each in (y, predicted))
+    means = _means(error_sums, actual, predicted, checked_weights(y, predicted, sample_weight))
     _explain_if_not_finite(means[1], actual, predicted)
     return means
 
@@ -206,7 +212,7 @@ def _mean_errors(y: Any, predicted: Any, sample_weight: Any) -> tuple[float, flo
 def _explain_if_not_finite(error: float, actual: Vector, predicted: Vector) -> None:
     """Refuse NaN and infinity, which are only looked for once they show in the error."""
     if not np.isfinite(error):
-        _numbers([actual, predicted], "y and the predictions")
+        finite_numbers([actual, predicted], "y and the predictions")
 
 
 def _verdicts(
@@ -217,8 +223,8 @@ def _verdicts(
     def losses(codes: Indices, some: Matrix, weights: Vector) -> tuple[float, float]:
         return probability_losses(codes, logs(some), weights)
 
-    weights = _weights(y, given, sample_weight)
-    means = _means(losses, _codes(y, max(given.shape[1], 2))[0], given, weights)
+    weights = checked_weights(y, given, sample_weight)
+    means = _means(losses, class_codes(y, max(given.shape[1], 2))[0], given, weights)
     return dict(zip(("log_loss", "brier"), means, strict=True))
 
 
@@ -256,69 +262,14 @@ def _choices(y: Any, predicted: Any, sample_weight: Any) -> dict[str, float]:
 
 
 def _ranked(y: Any, score: Any, sample_weight: Any) -> Matrix:
-    weights = _weights(y, score, sample_weight)
+    weights = checked_weights(y, score, sample_weight)
     weights = np.ones(len(y)) if weights is None else weights
-    scores = _numbers(score, "the scores").reshape(len(y), -1)
-    codes, classes = _codes(y, max(2, scores.shape[1]))
+    scores = finite_numbers(score, "the scores").reshape(len(y), -1)
+    codes, classes = class_codes(y, max(2, scores.shape[1]))
     judged = [(scores[:, -1], 1)] if classes == 2 else zip(scores.T, range(classes), strict=True)
     return np.array([Ranking.of(each, codes == k, weights).sums() for each, k in judged])
-
-
-def _probabilities(probability: Any) -> Matrix:
-    p = _numbers(probability, "the probabilities")
-    if p.min() < 0 or p.max() > 1:
-        raise InputError("Probabilities lie from 0 to 1. For log odds, apply sigmoid first.")
-    return p.reshape(len(p), -1)
 
 
 def _logs(p: Matrix) -> Matrix:
     with np.errstate(divide="ignore"):
         return np.log(p) if p.shape[1] > 1 else np.vstack([np.log1p(-p.T), np.log(p.T)]).T
-
-
-def _codes(labels: Any, classes: int | None = None) -> tuple[Indices, int]:
-    """Number the classes in sorted order. Labels 0, 1, ... stay so if some are absent."""
-    labels = _flat(labels)
-    least = classes or 2
-    if labels.dtype.kind in "biu" and labels.min() >= 0 and labels.max() < least:
-        return labels.astype(np.intp, copy=False), least
-    if (labels != labels).any():
-        raise InputError("The labels contain NaN. Drop those rows first.")
-    names, codes = np.unique(labels, return_inverse=True)
-    count = classes or max(2, len(names))
-    if len(names) < count and set(names.tolist()) <= set(range(count)):
-        return labels.astype(np.intp), count
-    if classes and len(names) != classes:
-        raise InputError(
-            f"y has {len(names)} classes, but the predictions are for {classes}. "
-            "Pass a column for each class, or number the classes from 0."
-        )
-    return codes, len(names)
-
-
-def _flat(values: Any) -> Vector:
-    array = np.asarray(values)
-    if array.size != len(array):
-        raise InputError(f"Expected one value for each row, not an array of shape {array.shape}.")
-    return array.ravel()
-
-
-def _numbers(values: Any, name: str) -> Matrix:
-    numbers = np.asarray(values, dtype=np.float64)
-    if not (numbers.size and np.isfinite(numbers).all()):
-        raise InputError(f"Expected finite numbers for {name}. Drop rows with NaN or infinity.")
-    return numbers
-
-
-def _weights(y: Any, predicted: Any, sample_weight: Any) -> Vector | None:
-    """Return the weights, if there are any, after checking that there is one of each for a row."""
-    weights = None if sample_weight is None else _numbers(sample_weight, "the weights")
-    count = len(y if weights is None else weights)
-    if not 0 < len(y) == len(predicted) == count:
-        raise InputError(
-            f"y has {len(y):,} rows, the predictions {len(predicted):,} and the weights "
-            f"{count:,}. Pass one of each for every row."
-        )
-    if weights is not None and (weights.min() < 0 or not weights.any()):
-        raise InputError("Weights must not be negative or all zero.")
-    return weights

@@ -86,6 +86,8 @@ class Reading:
     def __post_init__(self) -> None:
         words = [self.na] if isinstance(self.na, str | int | float) else self.na or ()
         object.__setattr__(self, "na", tuple(str(word).strip() for word in words))
+        if any(word.encode(errors="ignore").decode() != word for word in self.na):
+            raise InputError("--na holds bytes that are not text. Type it in a UTF-8 terminal.")
         if self.separator is not None:
             object.__setattr__(self, "separator", _separator(str(self.separator)))
         if self.encoding is not None:
