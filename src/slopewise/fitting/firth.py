@@ -40,8 +40,9 @@ ROTATED_CONDITION = 1e3
 # A fit under a ridge worth this many rows is a start that takes only plain gradients to find.
 START_ROWS, START_TOLERANCE = 0.25, 0.01
 
-# A sketch stops when its steps are this share of a standard error.
-SKETCH_ERRORS = 0.05
+# A given tolerance is also met by steps of this many times as much in standard errors, on average.
+# A sketch therefore stops at a twentieth of one.
+ERRORS_PER_TOLERANCE, SKETCH_TOLERANCE = 10, 0.005
 
 
 @own_threads()
@@ -63,7 +64,7 @@ def fit_firth(
 @own_threads()
 def sketch_firth(data: Dataset, loss: LogLoss, start: Matrix | None = None) -> Solution:
     """Go only near enough to Firth's fit to tell how well it predicts. The rest comes slowly."""
-    solve = partial(_descend, _Sketch, loss, SKETCH_ERRORS)
+    solve = partial(_descend, _Sketch, loss, SKETCH_TOLERANCE)
     return on_independent_columns(data, solve, start, "firth")
 
 
@@ -74,7 +75,7 @@ def _descend(
     data: Dataset,
     start: Matrix | None,
 ) -> Descent:
-    firth = kind(Likelihood.of(data, loss))
+    firth = kind(Likelihood.of(data, loss), tolerance)
     start = _start(firth.plain) if start is None else start
     return minimise(firth, firth.evaluate, start, tolerance or firth.plain.tolerance)
 
@@ -92,7 +93,8 @@ class _Firth:
 
     rough = exact = False
 
-    def __init__(self, plain: Likelihood) -> None:
+    def __init__(self, plain: Likelihood, tolerance: float | None) -> None:
+        self._tolerance = tolerance or 0.0
         self.plain, self.shrinkage = plain, plain.shrinkage(Penalty())
         # The Hessian of the plain loss with the penalty's extra cases, at the last finite point.
         self._curvature: Gram | None = None
@@ -131,6 +133,10 @@ class _Firth:
         return (self._model or self._measure()).step(point)
 
     def size(self, point: Point, step: Matrix) -> float:
+        # A fit that is only scored is near enough once its steps are lost in its standard errors.
+        errors = math.sqrt(abs(np.vdot(point.gradient, step)) / step.size) / ERRORS_PER_TOLERANCE
+        if self._tolerance and errors <= self._tolerance:
+            return errors
         return self.plain.size(point, step, self.shrinkage)
 
     def learn(self, moved: Matrix, bent: Matrix) -> None:
@@ -166,13 +172,9 @@ class _Firth:
 
 
 class _Sketch(_Firth):
-    """The same problem, with short steps measured in standard errors, over all coefficients."""
+    """The same problem, for a search that starts far from its optimum."""
 
     def _where_to_bend(self, margins: Matrix) -> Matrix:
         # Far out in a tail the extra cases' loss is straight. Taken nearer in, their curvature is
         # that of a parabola about zero, so that no early step shoots into the other tail.
         return np.asarray(np.arcsinh(margins))
-
-    def size(self, point: Point, step: Matrix) -> float:
-        errors = math.sqrt(abs(np.vdot(point.gradient, step)) / step.size)
-        return errors if errors <= SKETCH_ERRORS else max(errors, super().size(point, step))
