@@ -70,7 +70,7 @@ class Response:
 
     @cached_property
     def _slots(self) -> Matrix:
-        return self.predictor.design.mapping.spread(self.predictor.coefficients)
+        return self.predictor.design.spread(self.predictor.coefficients)
 
 
 def level_codes(category: Category, rows: Batch) -> Indices:

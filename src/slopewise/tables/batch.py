@@ -91,7 +91,7 @@ class Batches(Protocol):
 class HeldBatches:
     """Batches that are views of columns in memory.
 
-    The engine is imported where it is used, so that a file can be read while SciPy loads.
+    The engine is imported where it is used, so that reading a table does not load SciPy.
     """
 
     batches: Sequence[Batch]

@@ -27,7 +27,7 @@ from slopewise.workflow.flags import Key, Surprise, surprises
 from slopewise.workflow.options import Options
 from slopewise.workflow.scorer import Scorer
 from slopewise.workflow.sieve import Listed, Sieve
-from slopewise.workflow.survey import GOLDEN, Span
+from slopewise.workflow.survey import Span, luck
 
 # A change of units is judged on about this many of the new rows.
 SAMPLE_ROWS = 4_000
@@ -97,8 +97,7 @@ def check(scorer: Scorer, result: Result, options: Options, table: Table) -> Che
             columns[Role.WEIGHT] = table.column_as(name, "number")
 
     def summarise(batch: Batch) -> _Summary:
-        luck = batch.positions * GOLDEN
-        sampled = np.flatnonzero(luck - np.floor(luck) < SAMPLE_ROWS / table.rows)
+        sampled = np.flatnonzero(luck(batch, run=1) < SAMPLE_ROWS / table.rows)
         found = surprises(scorer, batch)
         flagged = np.count_nonzero(np.any(list(found.values()), axis=0))
         scores = {}

@@ -133,7 +133,7 @@ def _contributions(scorer: Scorer, batch: Batch) -> Iterator[tuple[str, Vector]]
     layout, means, slots = (
         design.layout,
         np.array(scorer.means),
-        design.mapping.spread(coefficients),
+        design.spread(coefficients),
     )
     baseline = means @ coefficients + (rule.shift if isinstance(rule, NumberRule) else 0.0)
     parts = {"baseline": np.tile(baseline, (len(batch), 1))}

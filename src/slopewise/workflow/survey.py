@@ -4,6 +4,7 @@ from collections.abc import Container, Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slopewise.blocks.block import Indices, Vector
 from slopewise.tables.batch import Batch, Batches, Role
@@ -78,6 +79,12 @@ class Survey(NamedTuple):
     passes: int = 0
 
 
+def luck(batch: Batch, run: int = SAMPLE_RUN) -> NDArray[np.float64]:
+    """Draw from 0 to 1 for each run of rows, by its place alone. The lowest are sampled."""
+    turns = batch.positions // run * GOLDEN
+    return np.asarray(turns - np.floor(turns))
+
+
 def survey(
     batches: Batches, sieve: Sieve, inputs: Sequence[str], excused: Container[str] = ()
 ) -> Survey:
@@ -105,7 +112,6 @@ def _survey(
         for key in keys:
             if key not in excused and gaps[key].any():
                 complete &= ~gaps[key]
-        turns = batch.positions // SAMPLE_RUN * GOLDEN
         stratum, count = strata(batch)
         groups = None
         if group := batch.columns.get(Role.GROUP):
@@ -125,7 +131,7 @@ def _survey(
             {int(whole.positions[0]): dealt},
             Order.of(batch, rows),
             groups,
-            batch.take(np.flatnonzero(turns - np.floor(turns) < share)),
+            batch.take(np.flatnonzero(luck(batch) < share)),
         )
 
     return batches.reduce(summarise)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from slopewise.diagnostics.evidence import CHECKED_CASES, CHECKED_ROWS, Evidence
-from slopewise.workflow.survey import GOLDEN, SAMPLE_RUN
+from slopewise.workflow.survey import luck
 
 # A wide table is drawn from fewer rows than the checks see: those that make this many cells.
 CELLS, FEWEST_DRAWN = 1_000_000, 2_000
@@ -35,5 +35,5 @@ def _thinned(evidence: Evidence, rows: float) -> Evidence:
     sample = evidence.sample
     if len(sample) <= rows:
         return evidence
-    luck = sample.positions // SAMPLE_RUN * GOLDEN % 1
-    return replace(evidence, sample=sample.take(luck <= np.partition(luck, int(rows))[int(rows)]))
+    draws = luck(sample)
+    return replace(evidence, sample=sample.take(draws <= np.partition(draws, int(rows))[int(rows)]))
