@@ -1,9 +1,8 @@
 """Every route of the penalty path, on every kind of block, reaches the optimum."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from scipy import sparse
 
 from slopewise.blocks.categorical import Categorical

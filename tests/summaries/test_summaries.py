@@ -1,12 +1,12 @@
 """A summary merged from any parts is that of all the rows, as plain NumPy gives it."""
 
-from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 

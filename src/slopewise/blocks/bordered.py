@@ -4,10 +4,11 @@ No row has two levels of a category, so among those columns the matrix is diagon
 other columns need storing, and eliminating the levels leaves a system as small as they are few.
 """
 
-from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 # With fewer levels than this, a dense matrix costs next to nothing.
@@ -22,8 +23,7 @@ class Reduced(NamedTuple):
     schur: NDArray[Any]
 
 
-@dataclass(frozen=True, eq=False)
-class Bordered:
+class Bordered(Struct, frozen=True, eq=False):
     """A symmetric matrix that is diagonal but for the rows and columns in `coupled`.
 
     `own` is the whole diagonal, and `border` has those columns with zeros in place of it. NumPy's

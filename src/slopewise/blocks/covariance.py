@@ -1,16 +1,16 @@
 """The inverse of a Gram matrix, or a covariance of coefficients, held as a root."""
 
-from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from slopewise.blocks.block import Block, Indices, Matrix, Vector
 from slopewise.blocks.mapped import Mapping
 
 
-@dataclass(frozen=True)
-class Covariance:
+class Covariance(Struct, frozen=True, dict=True):
     """The matrix `root` `root`ᵀ + diag(`own`²), over each output's coefficients in turn.
 
     It is kept as a root because, for an ill-conditioned design, the variance of a prediction

@@ -7,11 +7,11 @@ and a function that is not listed here runs on a copy on the host.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from slopewise.errors import InputError
@@ -27,8 +27,7 @@ def is_on_device(values: Any) -> bool:
     )
 
 
-@dataclass(frozen=True)
-class Device:
+class Device(Struct, frozen=True):
     """A library's array API namespace, and one of the places where it keeps arrays."""
 
     xp: Any

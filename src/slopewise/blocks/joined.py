@@ -1,17 +1,16 @@
 """Blocks set side by side."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from slopewise.blocks.block import Block, Indices, Matrix, Vector, weighted
 from slopewise.blocks.bordered import Bordered, Gram
 from slopewise.blocks.dense import Dense
 
 
-@dataclass(frozen=True)
-class Joined:
+class Joined(Struct, frozen=True):
     """The columns of `left`, which must be cheap to hold as an array, then those of `right`."""
 
     left: Block
@@ -72,8 +71,7 @@ class Joined:
         return np.concatenate([self.left.dense(), self.right.dense()], axis=1)
 
 
-@dataclass(frozen=True)
-class Ones:
+class Ones(Struct, frozen=True):
     """The intercept's column, which is never stored. It is made on the device that `like` is on."""
 
     rows: int

@@ -1,10 +1,10 @@
 """Columns that are linear combinations of another block's columns."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from scipy.sparse import csr_array
 
 from slopewise.blocks.block import Block, Indices, Matrix, Vector
@@ -79,8 +79,7 @@ class Mapping:
         return self._transposed**2
 
 
-@dataclass(frozen=True)
-class Mapped:
+class Mapped(Struct, frozen=True):
     """The block X T, which is never formed."""
 
     base: Block

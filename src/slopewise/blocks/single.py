@@ -3,9 +3,8 @@
 It has about seven digits, so it may steer a fit but never be its answer.
 """
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from slopewise.blocks.block import Block, Matrix, Vector
 from slopewise.blocks.dense import Dense

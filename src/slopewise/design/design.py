@@ -1,10 +1,10 @@
 """A layout with what was learnt from training rows, which turns slots into terms."""
 
-from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from scipy.sparse import csr_array
 
 from slopewise.blocks import mapped
@@ -40,8 +40,7 @@ class _Entries(NamedTuple):
         )
 
 
-@dataclass(frozen=True)
-class Design:
+class Design(Struct, frozen=True, dict=True):
     """The model's terms. `averages` has each of the layout's factors' `average` in training.
 
     A gap counts as the training mean, and a level that training never met as a mix of the levels

@@ -7,12 +7,12 @@ are laid out and summarised once for all folds.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from math import prod
 
 import numpy as np
+from msgspec import Struct
 
 from slopewise.blocks.block import Block, Indices, Vector
 from slopewise.blocks.categorical import Categorical
@@ -25,8 +25,7 @@ from slopewise.tables.batch import Batch
 DENSE_SLOTS = 3
 
 
-@dataclass(frozen=True)
-class Effect:
+class Effect(Struct, frozen=True):
     """A product of factors: a column's main effect, an added term or an interaction."""
 
     factors: tuple[Factor, ...]
@@ -61,8 +60,7 @@ class Effect:
         return first.centre if isinstance(first, Number) and not others else 0.0
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Struct, frozen=True, dict=True):
     """The model's effects, in order, and the numeric columns whose gaps have slots."""
 
     effects: tuple[Effect, ...]

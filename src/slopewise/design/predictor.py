@@ -1,8 +1,7 @@
 """All that it takes to predict new rows, and to say how sure each prediction is."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 from scipy.special import expit
 
 from slopewise.blocks.block import Block, Matrix, Vector
@@ -15,8 +14,7 @@ from slopewise.tables.batch import Batch
 from slopewise.tables.column import spell
 
 
-@dataclass(frozen=True)
-class Predictor:
+class Predictor(Struct, frozen=True):
     """Coefficients of a design's terms, a column for each margin, and what follows from them.
 
     `noise` is the variance of a new observation about its mean, for a numeric target.

@@ -1,9 +1,9 @@
 """What a model would predict if one column took other values, and the others stayed as they are."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
 
 from slopewise.blocks.block import Indices, Matrix, Vector
 from slopewise.design.factors import Category
@@ -16,8 +16,7 @@ from slopewise.tables.column import MISSING
 SAFE_LOG_ODDS = 300.0
 
 
-@dataclass(frozen=True)
-class Response:
+class Response(Struct, frozen=True, dict=True):
     """A column's *part* is what the effects that it is in add to the margins."""
 
     predictor: Predictor
@@ -79,8 +78,7 @@ def level_codes(category: Category, rows: Batch) -> Indices:
     return np.array([*map(codes.get, category.labels), *[MISSING] * category.gap_is_level])
 
 
-@dataclass(frozen=True)
-class Rest:
+class Rest(Struct, frozen=True, dict=True):
     """Rows' `margins` without some column's part. Their `shares` add up to 1."""
 
     loss: LogLoss

@@ -6,8 +6,9 @@ name   = plain text, or any text between a pair of ` or " or ' (doubled to stand
 """
 
 import re
-from dataclasses import dataclass
 from typing import Literal, NoReturn, cast
+
+from msgspec import Struct
 
 from slopewise.errors import InputError
 from slopewise.tables.wording import shown
@@ -24,8 +25,7 @@ _CALL = re.compile(rf"\s*+(?P<shape>\w++)\s*+\({_NAME}(?:,\s*+(?P<count>[0-9]{{1
 _BARE = re.compile(_NAME)
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(Struct, frozen=True):
     """A column under a shape that makes `count` columns of it."""
 
     column: str

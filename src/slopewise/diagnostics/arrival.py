@@ -1,11 +1,11 @@
 """What the checks of new rows look at, and how they tell a change from chance."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Literal, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc, rel_entr
 
@@ -30,8 +30,7 @@ class Odd(NamedTuple):
     place: str = ""
 
 
-@dataclass(frozen=True)
-class Arrival:
+class Arrival(Struct, frozen=True):
     """A column of the new rows, beside its `profile` in training.
 
     `counts` are those of the profile's levels or bins. Numbers also have their least and greatest

@@ -1,11 +1,11 @@
 """What the checks and the plots may look at. It was all gathered in the fit's own passes."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct, field
 
 from slopewise.blocks.block import Block, Indices, Matrix, Vector
 from slopewise.blocks.covariance import Covariance
@@ -106,8 +106,7 @@ class Separation(NamedTuple):
     folds: int
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(Struct, frozen=True, dict=True):
     """A finished fit. `result` lacks only its findings.
 
     Attributes

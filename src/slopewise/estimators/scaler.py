@@ -1,9 +1,9 @@
 """Standardising columns, with scikit-learn's interface."""
 
-from dataclasses import replace
 from typing import Any, Self, cast
 
 import numpy as np
+from msgspec.structs import replace
 from scipy import sparse
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.callback import CallbackSupportMixin, with_callbacks

@@ -1,9 +1,9 @@
 """The coefficient table of an unpenalised estimator."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from slopewise.blocks.block import Matrix
 from slopewise.errors import InputError
@@ -28,8 +28,7 @@ from slopewise.workflow.coefficients import coefficient_records
 SAME_FIT = 1e-3
 
 
-@dataclass(frozen=True, repr=False)
-class Summary:
+class Summary(Struct, frozen=True):
     """Estimates with their standard errors, tests and 95% intervals. Print it to read them."""
 
     records: tuple[Coefficient, ...]

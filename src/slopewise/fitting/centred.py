@@ -1,11 +1,11 @@
 """A whole design in memory, weighted and centred, for routes that cannot form its Gram matrix."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from scipy import sparse
 
 from slopewise.blocks.block import Block, Indices, Matrix, Vector
@@ -21,8 +21,7 @@ from slopewise.sources.source import Rows, Summary
 CONSTANT = 1e-13
 
 
-@dataclass(frozen=True)
-class Centred:
+class Centred(Struct, frozen=True, dict=True):
     """Z = √W (X − mean), which is never formed, and the targets y treated likewise.
 
     X is an array or a sparse matrix, without the intercept's column or rows of weight zero.

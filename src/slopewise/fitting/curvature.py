@@ -3,9 +3,9 @@
 Each kind is held for one unit of weight, so that it can steer a fit to other rows too.
 """
 
-from dataclasses import dataclass, replace
-
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from slopewise.blocks import stacked
 from slopewise.blocks.block import Indices, Matrix, Vector, weighted
@@ -31,8 +31,7 @@ FAINTEST = 1e-60
 SINGLE_CONDITION = 1e3
 
 
-@dataclass(frozen=True)
-class Whole:
+class Whole(Struct, frozen=True):
     """All second derivatives in some `columns`, listed output by output."""
 
     matrix: Gram
@@ -89,8 +88,7 @@ class Whole:
         return damped_solver(self.penalised(plain, ridge))
 
 
-@dataclass(frozen=True)
-class ByClass:
+class ByClass(Struct, frozen=True):
     """The second derivatives within each class's score, without those between two classes."""
 
     grams: Matrix
@@ -137,8 +135,7 @@ class ByClass:
         return solve
 
 
-@dataclass(frozen=True)
-class Diagonal:
+class Diagonal(Struct, frozen=True):
     """Each coefficient's `own` second derivative, once the columns' `means` are taken out."""
 
     own: Matrix

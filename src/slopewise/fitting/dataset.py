@@ -1,10 +1,11 @@
 """The rows to be fitted, in coordinates that keep their arithmetic exact."""
 
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 from scipy import sparse
 
 from slopewise.blocks.block import Block, Matrix, Vector
@@ -24,8 +25,7 @@ from slopewise.summaries.moments import Moments
 SHORT_ROWS = 64
 
 
-@dataclass(frozen=True)
-class Dataset:
+class Dataset(Struct, frozen=True, dict=True):
     """A source of rows, whose first column is of ones if there is an `intercept`.
 
     `shift` was subtracted from the columns, and `target_shift` from numeric targets. Solvers work

@@ -1,10 +1,10 @@
 """Linear and logistic regression by gradient descent."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from slopewise.blocks.block import Matrix, Vector, weighted
 from slopewise.errors import InputError
@@ -84,8 +84,7 @@ def fit_by_descent(
     return Descended(solution, trail.losses, shortfall)
 
 
-@dataclass(frozen=True)
-class _MeanLoss:
+class _MeanLoss(Struct, frozen=True):
     """The objective, as a function of coefficients θ for the columns (x − centre) / spread."""
 
     data: Dataset

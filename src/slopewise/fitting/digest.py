@@ -1,9 +1,10 @@
 """A few rows that stand for all those seen so far, for linear fits made batch by batch."""
 
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from slopewise.blocks.block import Matrix, Vector
 from slopewise.blocks.dense import Dense
@@ -38,8 +39,7 @@ class Sums(NamedTuple):
         return cls(moments, data.intercept, data.shift, data.target_shift)
 
 
-@dataclass(frozen=True)
-class Digest:
+class Digest(Struct, frozen=True):
     """The rows [R z] of a QR decomposition of the columns and targets, each less its `shift`.
 
     They have the cross-products of the real rows, without squaring their condition number, so

@@ -4,9 +4,8 @@ With more columns than rows the answer is a combination of the rows, β = Zᵀc,
 (Z Zᵀ + l2 I) c = y. Without a penalty that is the shortest of the equally good answers.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 from scipy import sparse
 from scipy.linalg import lapack, qr
 
@@ -74,8 +73,7 @@ def iterative_ridge(data: Dataset, l2: float) -> Solution:
     return Solution(Z.with_intercepts(slopes), "conjugate gradients", 2 * steps, *status)
 
 
-@dataclass(frozen=True)
-class RowSpectrum:
+class RowSpectrum(Struct, frozen=True):
     """Z Zᵀ = `axes` diag(`values`) `axes`ᵀ, without the direction that centring removes."""
 
     values: Vector

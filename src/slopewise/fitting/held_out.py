@@ -1,12 +1,13 @@
 """Squared errors on rows that a linear fit never saw, mostly from each fold's moments alone."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from slopewise.blocks.block import Indices, Matrix, Vector
 from slopewise.blocks.device import beside
@@ -36,8 +37,7 @@ class Split(NamedTuple):
     test: Indices
 
 
-@dataclass(frozen=True)
-class Fold:
+class Fold(Struct, frozen=True):
     """A training set, with the rows of the `whole` that test it, and each set's total weight."""
 
     whole: Dataset

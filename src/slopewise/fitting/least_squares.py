@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from slopewise.blocks.block import Matrix, Vector, weighted
 from slopewise.blocks.bordered import plus_diagonal

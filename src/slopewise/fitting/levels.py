@@ -1,9 +1,9 @@
 """Recognising a category of many levels in a sparse matrix, to fit it as exactly as a few."""
 
-from dataclasses import replace
 from functools import reduce
 
 import numpy as np
+from msgspec.structs import replace
 
 from slopewise.blocks.joined import Joined, with_intercept
 from slopewise.blocks.one_hot import OneHot, level_columns, partners

@@ -1,10 +1,11 @@
 """The log loss of a whole dataset, as an objective for the solvers."""
 
-from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from slopewise.blocks.block import Matrix, Vector
 from slopewise.blocks.bordered import Gram
@@ -45,8 +46,7 @@ SAMPLE_NUMBERS = 1_000_000
 EMPTY_CLASS_RIDGE = 1e-9
 
 
-@dataclass(frozen=True)
-class Likelihood:
+class Likelihood(Struct, frozen=True, dict=True):
     """Σ w loss, where `totals` has each class's weight.
 
     `scale` has each column's typical value, and `has_zeros` says whether it is ever zero.

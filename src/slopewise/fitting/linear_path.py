@@ -1,9 +1,9 @@
 """Least squares under each of a run of penalties: ridge, lasso or elastic net."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from slopewise.blocks.block import Matrix, Vector
 from slopewise.blocks.mapped import Mapping

@@ -1,9 +1,9 @@
 """Logistic regression, of two classes or many, with or without a ridge penalty."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.linalg import solve_triangular
 
 from slopewise.blocks.block import Matrix

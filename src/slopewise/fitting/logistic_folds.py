@@ -1,10 +1,10 @@
 """The logistic paths of several training folds, all advanced by the same passes over the rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from slopewise.blocks.block import Block, Matrix, Vector
 from slopewise.errors import InputError

@@ -1,9 +1,9 @@
 """Logistic fits under a run of penalties, each of which starts where the last one ended."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec.structs import asdict, replace
 
 from slopewise.blocks.block import Matrix
 from slopewise.blocks.single import suits_single
@@ -35,8 +35,7 @@ ALIKE_ROWS = 20
 LARGEST_KEPT = 1_500
 
 
-@dataclass(frozen=True)
-class Waypoint(Solution):
+class Waypoint(Solution, frozen=True):
     """A solution on a path, with the Hessian that steered it, for a path on similar rows."""
 
     measured: Measured | None = None
@@ -108,7 +107,7 @@ def follow(
         point, before, passes = descent.last, passes, plain.data.source.passes
         route = "proximal newton" if penalty.l1 else "newton"
         solution = solution_of(descent, "l-bfgs" if steering.rough else route, passes - before)
-        path.append(Waypoint(**vars(solution), measured=_worth_keeping(steering.measured)))
+        path.append(Waypoint(**asdict(solution), measured=_worth_keeping(steering.measured)))
     return path
 
 

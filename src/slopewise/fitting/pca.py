@@ -1,8 +1,8 @@
 """Principal components, by the cheapest route that keeps the smallest of those wanted."""
 
-from dataclasses import dataclass, replace
-
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 from scipy.linalg import eigh, qr, svd
 
 from slopewise.blocks.block import Matrix, Vector, weighted
@@ -35,8 +35,7 @@ GRAM_COST, EIGEN_COST, PASS_COST = 1 / 30, 1 / 5, 2e6
 LANCZOS_PASSES = 80
 
 
-@dataclass(frozen=True)
-class Components:
+class Components(Struct, frozen=True):
     """Orthonormal `axes`, one in each row, with the variance along each, the largest first.
 
     An axis is signed so that its largest loading is positive, or the first of them if they tie.

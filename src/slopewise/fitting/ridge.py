@@ -1,9 +1,9 @@
 """Least squares under one ridge penalty or many, by the route that suits the design's shape."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from slopewise.blocks.block import Indices, Matrix, Vector
 from slopewise.fitting.centred import with_intercepts
@@ -82,8 +82,7 @@ def _tridiagonal(data: Dataset, l2: Vector) -> Matrix:
     return with_intercepts(slopes, mean, target_mean) if data.intercept else slopes
 
 
-@dataclass(frozen=True)
-class Spectrum:
+class Spectrum(Struct, frozen=True):
     """The fits for some penalties, with (XᵀWX + l2 I)⁻¹ = `basis` diag(`shrinkage`) `basis`ᵀ.
 
     `served` says which of a path's penalties these are, and `shrinkage` has a column for each.

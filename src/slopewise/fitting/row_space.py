@@ -5,10 +5,10 @@ form, so the same fit can be made on no more columns than there are rows.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.linalg import qr
 
 from slopewise.blocks.block import Matrix

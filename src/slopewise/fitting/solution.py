@@ -1,16 +1,14 @@
 """What a fit returns."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from slopewise.blocks.block import Indices, Matrix, Vector
 from slopewise.solvers.factor import Factor
 from slopewise.summaries.moments import Moments
 
 
-@dataclass(frozen=True)
-class Solution:
+class Solution(Struct, frozen=True):
     """Coefficients, a column for each output, with how they were reached.
 
     They are in the dataset's shifted coordinates: `Dataset.own_units` converts them. `distance`

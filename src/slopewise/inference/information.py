@@ -1,8 +1,7 @@
 """The inverse information of a fit, from which its covariance starts."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from slopewise.blocks.block import Matrix
 from slopewise.blocks.bordered import Gram, plus_diagonal

@@ -4,11 +4,12 @@ Each is (inverse information) (Σ score scoreᵀ) (inverse information), with th
 factors of R's sandwich package. A logistic row of weight w counts as w rows.
 """
 
-from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 from scipy.sparse import csr_array, hstack, vstack
 
 from slopewise.blocks.as_sparse import as_sparse
@@ -45,8 +46,7 @@ class _ClusterSums(NamedTuple):
         return self.of(clusters, np.ones((len(clusters), 1)), vstack([self.sums, other.sums]))
 
 
-@dataclass(frozen=True)
-class Sandwich:
+class Sandwich(Struct, frozen=True):
     """A fit, with the inverse of its information."""
 
     data: Dataset

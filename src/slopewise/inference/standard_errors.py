@@ -1,8 +1,8 @@
 """Standard errors of the kind that was asked for, or the reason that there are none."""
 
-from dataclasses import dataclass, replace
-
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from slopewise.blocks.block import Matrix
 from slopewise.blocks.covariance import Covariance
@@ -12,8 +12,7 @@ from slopewise.inference.sandwich import Sandwich
 SMALLEST_PART = 1e-5
 
 
-@dataclass(frozen=True)
-class StandardErrors:
+class StandardErrors(Struct, frozen=True):
     """Errors in the columns' own units, which are NaN where `reason` says they are undefined.
 
     `dof` is the degrees of freedom for Student's t, or None for the normal distribution.

@@ -1,12 +1,12 @@
 """The log loss of two classes, and of many, as functions of margins (log odds)."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from slopewise.blocks.block import Block, Indices, Matrix, Vector
 from slopewise.blocks.bordered import Gram
@@ -21,7 +21,7 @@ LARGEST_EXPONENT = 700.0
 SIGNS = np.array([[-1.0], [1.0]])
 
 
-class _Pointwise(ABC):
+class _Pointwise(Struct, frozen=True):
     """A loss that adds up over rows."""
 
     @abstractmethod
@@ -40,8 +40,7 @@ class _Pointwise(ABC):
         return float(losses @ weights), slopes
 
 
-@dataclass(frozen=True)
-class Binomial(_Pointwise):
+class Binomial(_Pointwise, frozen=True):
     """Classes 0 and 1, with one margin for each row: the log odds of class 1."""
 
     classes = 2
@@ -112,8 +111,7 @@ class Binomial(_Pointwise):
         return leverage, leverage[:, None] * -np.tanh(margins / 2)
 
 
-@dataclass(frozen=True)
-class Multinomial(_Pointwise):
+class Multinomial(_Pointwise, frozen=True, dict=True):
     """Classes 0 to K − 1, whose K scores are `coding` times a row's margins."""
 
     coding: Matrix

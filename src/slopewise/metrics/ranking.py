@@ -1,10 +1,10 @@
 """How scores order the cases of one class against the rest."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from slopewise.blocks.block import Indices, Matrix, Vector
 
@@ -37,8 +37,7 @@ class _Entries(NamedTuple):
         return np.zeros((2, len(self.scores))) if self.behind is None else self.behind
 
 
-@dataclass(frozen=True)
-class Ranking:
+class Ranking(Struct, frozen=True, dict=True):
     """The distinct scores, highest first, with the weight of positives and negatives at each.
 
     Merging only collects `runs` of entries, which are sorted once, when they are first needed.

@@ -3,9 +3,9 @@
 A metric that is undefined, such as the precision of a class that is never predicted, is NaN.
 """
 
-from dataclasses import dataclass, replace
-
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from slopewise.blocks.block import Indices, Matrix, Vector
 from slopewise.metrics.ranking import Ranking
@@ -13,8 +13,7 @@ from slopewise.metrics.ranking import Ranking
 LOWER_IS_BETTER = frozenset({"rmse", "mae", "log_loss", "brier", "cost"})
 
 
-@dataclass(frozen=True)
-class Errors:
+class Errors(Struct, frozen=True):
     """Weighted sums of a numeric prediction's errors, and the target's mean and scatter."""
 
     weight: float
@@ -54,8 +53,7 @@ class Errors:
         }
 
 
-@dataclass(frozen=True)
-class Verdicts:
+class Verdicts(Struct, frozen=True):
     """Weighted sums that judge predicted probabilities, and the classes chosen from them.
 
     Two classes are judged by how well the second is found, and more by the average over all.

@@ -1,9 +1,9 @@
 """A factorised Gram matrix, with the columns that it had to leave out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 from scipy.linalg import lapack
 
 from slopewise.blocks.block import Indices, Matrix, Vector
@@ -16,8 +16,7 @@ EPS = float(np.finfo(np.float64).eps)
 NEGLIGIBLE_SHARE = 1e-8
 
 
-@dataclass(frozen=True)
-class Factor:
+class Factor(Struct, frozen=True):
     """RᵀR = XᵀWX for the `kept` columns of X, each divided by its length in `scale`.
 
     `null` has a column for each column left out: the scaled combination, of that column and
@@ -90,8 +89,7 @@ class Factor:
         return Covariance(self.whitener())
 
 
-@dataclass(frozen=True)
-class Eliminated(Factor):
+class Eliminated(Factor, frozen=True):
     """The factor of a bordered matrix, held as its inverse. `upper` omits the many levels.
 
     What needs the whole of R, which is dense, has it made by `in_order`.

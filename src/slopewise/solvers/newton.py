@@ -9,10 +9,10 @@ sent the `Point` there, so that one pass over the rows can serve many searches a
 
 import math
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
+from msgspec import Struct
 
 from slopewise.blocks.block import Matrix
 from slopewise.solvers.shrinkage import Shrinkage
@@ -91,8 +91,7 @@ class Problem(Protocol):
         """Return a direction along which the function falls for ever, if these reveal one."""
 
 
-@dataclass(frozen=True)
-class Descent:
+class Descent(Struct, frozen=True):
     """Where a search stopped, how far from the optimum, and the last point that it evaluated."""
 
     coefficients: Matrix

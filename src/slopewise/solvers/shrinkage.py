@@ -1,14 +1,12 @@
 """An elastic-net penalty, as the solvers meet it."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from slopewise.blocks.block import Matrix
 
 
-@dataclass(frozen=True)
-class Shrinkage:
+class Shrinkage(Struct, frozen=True):
     """Σ l1 |β| + Σ l2 β² / 2, with a strength for each row of β. Without `l1` it is smooth."""
 
     l2: Matrix

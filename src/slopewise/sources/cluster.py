@@ -6,7 +6,6 @@ Everything is a graph of tasks, so what a lost worker held is made again by the 
 import io
 import pickle
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
@@ -14,6 +13,7 @@ from typing import Any
 import cloudpickle
 import dask
 import dask.base
+from msgspec import Struct
 
 from slopewise.errors import InputError
 from slopewise.sources.memory import Memory
@@ -26,8 +26,7 @@ from slopewise.sources.threads import own_threads
 BRANCHES = 8
 
 
-@dataclass(frozen=True)
-class Cluster(Parts[Piece], Homebound):
+class Cluster(Struct, Parts[Piece], Homebound, frozen=True):
     """Parts that are Dask's delayed values or futures, run by a client or the current scheduler.
 
     Examples

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from slopewise.sources.crew import share_out
 from slopewise.sources.source import Place, Rows, Summary, merge
@@ -63,8 +64,7 @@ def reduce_in_lanes(
             return share_out(run, lanes, threads if threaded else 1)
 
 
-@dataclass(frozen=True)
-class Memory:
+class Memory(Struct, frozen=True):
     """A source over pieces of any length, which are cut into blocks as they are read."""
 
     pieces: Sequence[Rows]

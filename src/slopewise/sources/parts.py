@@ -2,14 +2,15 @@
 
 import math
 import pickle
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, Generic, TypeVar
 
 import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from slopewise.sources.memory import cut
 from slopewise.sources.source import Place, Rows, Summary, merge
@@ -18,7 +19,7 @@ Piece = TypeVar("Piece", covariant=True)
 Made = TypeVar("Made")
 
 
-class Parts(ABC, Generic[Piece]):
+class Parts(Generic[Piece]):
     """Numbered pieces, which are the same every time that they are read.
 
     Those that are `remote` are on other machines, which send summaries and no rows.
@@ -75,16 +76,14 @@ def condensed(summary: Any) -> Any:
     return summary.condensed() if hasattr(summary, "condensed") else summary
 
 
-@dataclass
-class _Census:
+class _Census(Struct):
     """What the first pass shows: how many blocks there are of each place, length and width."""
 
     blocks: Counter[tuple[Place, int, float]] | None = None
     passes: int = 0
 
 
-@dataclass(frozen=True)
-class Parted(Homebound):
+class Parted(Struct, Homebound, frozen=True):
     """A source over parts, each of which is any number of `Rows` of any length."""
 
     parts: Parts[Sequence[Rows]]

@@ -4,13 +4,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 Watcher = Callable[[str, float], None]
 
 
-@dataclass
-class _Job:
+class _Job(Struct):
     watcher: Watcher
     stage: str = "Reading"
     done: float = 0.0

@@ -18,7 +18,7 @@ BLOCK_NUMBERS = 2**28
 SCRATCH_NUMBERS = 8
 
 
-class Resident(Memory):
+class Resident(Memory, frozen=True):
     """A source over pieces on a device. Summaries come to the host, and `Rows` stay."""
 
     def reduce(self, summarise: Callable[[Rows], Summary]) -> Summary:

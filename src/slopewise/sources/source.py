@@ -1,10 +1,10 @@
 """What the engine asks of a supply of rows, and how the summaries of two blocks merge."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
+from msgspec import Struct
 
 from slopewise.blocks.block import Block, Indices, Matrix, Vector
 
@@ -19,8 +19,7 @@ class Place(NamedTuple):
     scored: bool = True
 
 
-@dataclass(frozen=True)
-class Rows:
+class Rows(Struct, frozen=True):
     """Some rows of a design, with what belongs to each.
 
     `y` holds numbers, one column for each target, or else one class code for each row.

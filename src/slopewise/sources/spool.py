@@ -6,8 +6,9 @@ import tempfile
 import threading
 import weakref
 from array import array
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from slopewise.errors import InputError
 
@@ -54,8 +55,7 @@ class Spool:
             ) from None
 
 
-@dataclass(frozen=True, slots=True)
-class Spooled:
+class Spooled(Struct, frozen=True):
     """Where a value is in a spool: its `edges` are where each of its pieces begins and ends."""
 
     spool: Spool

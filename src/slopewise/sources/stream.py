@@ -8,9 +8,11 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from slopewise.sources.parts import Homebound, Made, Parts, Piece, condensed, merged
 from slopewise.sources.progress import Pass
@@ -30,15 +32,13 @@ READS_BEFORE_SPILLING = 2
 DISK_SHARE = 0.5
 
 
-@dataclass
-class Room:
+class Room(Struct):
     """How many more bytes may be kept in memory between passes."""
 
     left: float
 
 
-@dataclass(frozen=True)
-class Stream(Parts[Piece], Homebound):
+class Stream(Struct, Parts[Piece], Homebound, frozen=True):
     """`count` parts, each returned by `read`. `check` refuses a source that has changed.
 
     Examples
@@ -78,7 +78,7 @@ class Stream(Parts[Piece], Homebound):
 
     def kept(self, make: Callable[[int, Piece], Made]) -> "Stream[Made]":
         keeper = _Keeper(self.count, lambda k: make(k, self.read(k)), self.room)
-        return replace(self, read=keeper.read)  # type: ignore[arg-type,return-value]
+        return replace(self, read=keeper.read)  # type: ignore[arg-type]
 
 
 def ahead(make: Callable[[Item], Made], items: Iterable[Item]) -> Iterator[Made]:

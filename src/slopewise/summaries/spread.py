@@ -1,8 +1,7 @@
 """Each column's mean and variance, without the cross-products, and skipping missing values."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 from scipy.sparse import csr_array
 
 from slopewise.blocks.block import Matrix, Vector
@@ -14,8 +13,7 @@ from slopewise.sources.source import Rows
 LEFT_BY_CENTRING = 0.01
 
 
-@dataclass(frozen=True)
-class Spread:
+class Spread(Struct, frozen=True):
     """Each column's total weight, mean and centred sum of squares, over its values but NaN."""
 
     weight: Vector

@@ -1,8 +1,7 @@
 """The triangular factor of a QR decomposition, built block by block."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 from scipy.linalg import qr
 
 from slopewise.blocks.block import Matrix, weighted
@@ -10,8 +9,7 @@ from slopewise.blocks.device import DeviceArray
 from slopewise.sources.source import Rows
 
 
-@dataclass(frozen=True)
-class Triangle:
+class Triangle(Struct, frozen=True):
     """An upper triangular R with RᵀR = XᵀWX, found without squaring X's condition number."""
 
     upper: Matrix

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Container, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Any, Protocol
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from slopewise.sources.source import Rows, Source, Summary
@@ -27,8 +28,7 @@ class Role(Enum):
     TIME = "time"
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(Struct, frozen=True):
     """Some rows of some columns, and where each row stands in the whole table."""
 
     positions: NDArray[Any]
@@ -87,8 +87,7 @@ class Batches(Protocol):
         """Return the source of the blocks into which `encoder` turns each batch."""
 
 
-@dataclass(frozen=True)
-class HeldBatches:
+class HeldBatches(Struct, frozen=True):
     """Batches that are views of columns in memory.
 
     The engine is imported where it is used, so that reading a table does not load SciPy.

@@ -1,9 +1,9 @@
 """One column of a table, typed by what its cells mean."""
 
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 Kind = Literal["number", "category", "date", "ignored"]
@@ -17,8 +17,7 @@ EXACT = 2**53  # floats hold every whole number below this
 IDENTIFIER = "an identifier"
 
 
-@dataclass(frozen=True, init=False)
-class Column:
+class Column(Struct, frozen=True):
     """A column's cells as one array.
 
     Numbers are float64 and dates are float64 days since 1970, with NaN for a gap. A category
@@ -31,17 +30,6 @@ class Column:
     values: NDArray[Any]
     labels: tuple[Label, ...] = ()
     note: str | None = None
-
-    def __init__(
-        self,
-        name: str,
-        kind: Kind,
-        values: NDArray[Any],
-        labels: tuple[Label, ...] = (),
-        note: str | None = None,
-    ) -> None:
-        # Every cut of a batch copies every column, and a frozen class sets each field by a call.
-        vars(self).update(name=name, kind=kind, values=values, labels=labels, note=note)
 
     @property
     def gaps(self) -> NDArray[np.bool_]:

@@ -1,10 +1,10 @@
 """From a prepared study to its result: learn, validate, test, infer and check."""
 
-from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from slopewise.design.predictor import Predictor
 from slopewise.diagnostics.checks import run_checks
@@ -31,8 +31,7 @@ from slopewise.workflow.tuning import Learnt, Tuner
 from slopewise.workflow.validate import held_out_job, misses_job, outer_splits, tuner_for
 
 
-@dataclass(frozen=True)
-class Analysis:
+class Analysis(Struct, frozen=True):
     """A finished fit, with the rows and summaries that it was made from."""
 
     study: Study
@@ -128,7 +127,7 @@ def analyse(study: Study, command: str) -> Analysis:
         least={key: each.span.low for key, each in study.survey.columns.items() if each.span},
         asked_penalty="ridge" if options.penalty == "auto" and options.alpha else options.penalty,
     )
-    result = structs.replace(result, findings=run_checks(evidence), diagnostics=figures(evidence))
+    result = replace(result, findings=run_checks(evidence), diagnostics=figures(evidence))
     return Analysis(study, tuner, learnt, replace(evidence, result=result))
 
 

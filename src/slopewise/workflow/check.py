@@ -1,10 +1,10 @@
 """Holding new rows against a model, in one pass over them."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from slopewise.blocks.block import Indices, Vector
 from slopewise.diagnostics.arrival import Arrival, Odd
@@ -33,8 +33,7 @@ from slopewise.workflow.survey import Span, luck
 SAMPLE_ROWS = 4_000
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Struct, frozen=True):
     """What `Model.check` found. Printing it shows what the command line does."""
 
     result: Checkup

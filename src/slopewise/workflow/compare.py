@@ -3,9 +3,11 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from slopewise.errors import InputError
 from slopewise.inference.wald import critical_value
@@ -31,8 +33,7 @@ from slopewise.workflow.validate import held_out_job, outer_splits, tuner_for
 _SHARED = ("folds", "group", "time", "seed", "test_size")
 
 
-@dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Struct, frozen=True):
     """Models' scores on the same folds, and their paired differences. Print it to read them."""
 
     result: Standings

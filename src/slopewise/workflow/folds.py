@@ -5,11 +5,11 @@ summarised only once.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from slopewise.blocks.block import Indices, Vector
 from slopewise.errors import InputError
@@ -33,8 +33,7 @@ class Split(NamedTuple):
     validation: Cells
 
 
-@dataclass(frozen=True)
-class Folds:
+class Folds(Struct, frozen=True):
     """`count` folds, or 0 for no validation, over `cells` cells that may run `forward` in time."""
 
     count: int
@@ -62,8 +61,7 @@ class Folds:
         return [Split(tuple(cell for cell in cells if cell not in each), each) for each in held]
 
 
-@dataclass(frozen=True)
-class Shuffled:
+class Shuffled(Struct, frozen=True):
     """Deals each stratum's cases round the cells, in an order that the seed shuffles.
 
     `before` has each stratum's cases ahead of each batch, so no batch needs another's rows.
@@ -105,8 +103,7 @@ class Shuffled:
         return cell
 
 
-@dataclass(frozen=True)
-class Ordered:
+class Ordered(Struct, frozen=True):
     """Deals by `edges` in time, or by each group's cell.
 
     With both, `groups` has the cell in which each group first appears, and only its rows in that

@@ -1,11 +1,12 @@
 """Fitting settings to training sets, each only once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from slopewise.blocks.block import Matrix
 from slopewise.blocks.mapped import Mapping
@@ -36,8 +37,7 @@ FLIP_CHANCE, MANY_CASES = 0.01, 30_000
 INNER_TOLERANCE = 1e-3
 
 
-@dataclass(frozen=True)
-class Fit:
+class Fit(Struct, frozen=True):
     """A setting fitted to a training set.
 
     The solver saw the terms through `mapping`, if any, under `loss`. `kind` differs from the

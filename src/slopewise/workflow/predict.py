@@ -1,10 +1,11 @@
 """Predicting the rows of a new table, a batch at a time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from slopewise.blocks.block import Matrix, Vector
 from slopewise.design.rule import NumberRule
@@ -22,8 +23,7 @@ from slopewise.workflow.sieve import Listed
 Columns = dict[str, Vector | Column]
 
 
-@dataclass(frozen=True)
-class Prediction:
+class Prediction(Struct, frozen=True):
     """A table that is ready to be predicted. `flagged` lists the rows of each kind of surprise."""
 
     scorer: Scorer

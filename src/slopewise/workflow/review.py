@@ -1,9 +1,10 @@
 """The last look at the fitted rows: their score, their loss, and those that pull the hardest."""
 
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from slopewise.blocks.covariance import Covariance
 from slopewise.blocks.mapped import Mapped
@@ -29,8 +30,7 @@ class Review(NamedTuple):
     extremes: Extremes
 
 
-@dataclass(frozen=True)
-class Reviewer:
+class Reviewer(Struct, frozen=True):
     """The final fit, with the inverse of its information in the model's terms."""
 
     learnt: Learnt

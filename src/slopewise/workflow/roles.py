@@ -1,7 +1,9 @@
 """Which column plays which part, according to the options."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from slopewise.design.terms import Part, parse_term
 from slopewise.errors import InputError
@@ -12,8 +14,7 @@ from slopewise.tables.wording import shown
 from slopewise.workflow.options import Options, flag
 
 
-@dataclass(frozen=True)
-class Roles:
+class Roles(Struct, frozen=True):
     """The typed `columns`, by role or by name, of which `features` have main effects.
 
     `chosen` holds those that the user named, which are used even if they look like identifiers.

@@ -136,7 +136,7 @@ def _laid_out(value: Any, newline: bytes) -> Iterator[bytes]:
 
 def _members(value: Any) -> dict[str, Any]:
     """Return a record's fields by their names in JSON, and nothing for any other value."""
-    if isinstance(value, Record):
+    if isinstance(value, msgspec.Struct) and not value.__struct_config__.tag:
         return dict(
             zip(value.__struct_encode_fields__, msgspec.structs.astuple(value), strict=True)
         )

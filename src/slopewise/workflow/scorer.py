@@ -1,11 +1,11 @@
 """All that a model needs to score new rows, as plain values that are saved just as they are."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from slopewise.blocks.covariance import Covariance
 from slopewise.design.design import Design
@@ -21,8 +21,7 @@ from slopewise.tables.table import Table
 from slopewise.tables.wording import listed
 
 
-@dataclass(frozen=True)
-class Bands:
+class Bands(Struct, frozen=True, dict=True):
     """What intervals are made from. `root` has a lower triangle's rows, without their zeros."""
 
     degrees_of_freedom: int | None
@@ -38,8 +37,7 @@ class Bands:
         return Covariance(root, self.ill_conditioned)
 
 
-@dataclass(frozen=True)
-class Scorer:
+class Scorer(Struct, frozen=True, dict=True):
     """A fitted model without its rows.
 
     A model that was just fitted predicts from these values too, which is why a loaded one gives

@@ -1,10 +1,10 @@
 """The settings that a fit may take, and which of them the options ask to be tried."""
 
-from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from slopewise.errors import InputError
 from slopewise.results.result import PenaltyKind
@@ -45,8 +45,7 @@ class Setting(NamedTuple):
         return self.penalty in ("none", "firth") and self.learning_rate is None
 
 
-@dataclass(frozen=True)
-class Search:
+class Search(Struct, frozen=True):
     """Settings to try, stage by stage.
 
     With a `favourite`, the others are used only if they clearly beat it.

@@ -1,9 +1,9 @@
 """Sorting rows into those for training, those held back for the test, and those of no use."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from scipy.special import ndtri
 
 from slopewise.blocks.block import Indices, Vector
@@ -71,8 +71,7 @@ class Sifted(NamedTuple):
     dropped: dict[str, Listed]
 
 
-@dataclass(frozen=True)
-class Sieve:
+class Sieve(Struct, frozen=True):
     """Holds back a `share` of the rows: the last in time, whole groups, or else shuffled ones.
 
     The choice never looks at a row's target or features, so that their values cannot change

@@ -1,9 +1,10 @@
 """A table made ready to fit: its roles, rows, effects and folds, all checked beforehand."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from slopewise.blocks.block import Vector
 from slopewise.design.layout import Layout
@@ -28,8 +29,7 @@ from slopewise.workflow.target import target_rule, typed_target
 COMPLETE_SHARE = 0.8
 
 
-@dataclass(frozen=True)
-class Encoder:
+class Encoder(Struct, frozen=True):
     """Turns a batch of the table into blocks, each from one place in the cross-validation."""
 
     sieve: Sieve
@@ -78,8 +78,7 @@ class Encoder:
         return Rows(self.layout.encode(batch), y, weights, batch.positions, clusters, place)
 
 
-@dataclass(frozen=True)
-class Study:
+class Study(Struct, frozen=True):
     """Everything that is settled before the first fit."""
 
     table: Table

@@ -1,11 +1,12 @@
 """Training sets, each assembled from its cells' summaries rather than from their rows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 from scipy.sparse import csr_array
 
 from slopewise.blocks.block import Matrix, Vector
@@ -55,8 +56,7 @@ class Totals(NamedTuple):
         return cls(Moments.of(rows), by_class, weight_sums)
 
 
-@dataclass(frozen=True)
-class Training:
+class Training(Struct, frozen=True, dict=True):
     """Some cells' fitted rows, as the terms of a design that was learnt from them alone."""
 
     cells: Cells

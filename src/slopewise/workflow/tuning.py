@@ -1,11 +1,11 @@
 """Choosing a setting and a threshold from a training set's own rows, and no others."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 from scipy.special import expit
 
@@ -45,8 +45,7 @@ FEW_TERMS = 10
 SCRATCH = 200_000
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(Struct, frozen=True):
     """The settings that were tried, and their loss in each split (a row), of the given weights."""
 
     settings: list[Setting]
@@ -86,8 +85,7 @@ class Trial:
         return bool(self.gain(k) >= CLEAR_GAIN and wins >= CLEAR_FOLDS)
 
 
-@dataclass(frozen=True)
-class Learnt:
+class Learnt(Struct, frozen=True):
     """All that a training set teaches: a fit, the rule that predicts from it, and how it won.
 
     Without a `trial`, either nothing was worth trying or there were too few rows, and no `splits`.

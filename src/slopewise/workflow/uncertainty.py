@@ -1,8 +1,7 @@
 """The standard errors, joint tests and fit statistics of a finished fit, where it has any."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from slopewise.design.factors import Category
 from slopewise.design.predictor import Predictor

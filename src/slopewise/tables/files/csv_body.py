@@ -1,11 +1,11 @@
 """The lines of a CSV file below its header: parsing them, and seeing what parsing hides."""
 
 import re
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from slopewise.tables.files.input import BLOCK, Content, Mapped, blocks
@@ -14,8 +14,7 @@ _LONGEST_CODE = 20  # digits that are followed to see where they end
 _ZERO = np.uint8(ord("0"))
 
 
-@dataclass(frozen=True)
-class Body:
+class Body(Struct, frozen=True, dict=True):
     """UTF-8 text whose records begin on `first_line` and have at most `width` cells."""
 
     data: Content

@@ -5,11 +5,11 @@ a cell disagrees, the file is read again as text, and that cell's column stays s
 """
 
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from slopewise.errors import InputError

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import zip_longest
+
+from msgspec import Struct
 
 from slopewise.errors import InputError
 from slopewise.tables.files.csv_body import after_lines
@@ -33,8 +34,7 @@ _PROOF = r"MARK(?![0-9]{3}\n)|(?<![0-9])0MARK|[0-9]{4}MARK"
 Rows = Sequence[Sequence[str]]
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Struct, frozen=True):
     """How a file is laid out.
 
     `numbers` gives the columns that begin with plain numbers, each with its word for a gap, and

@@ -1,8 +1,10 @@
 """What a table's own cells settled about its spelling, kept for reading later tables."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
 from typing import Any, Self, get_args
+
+from msgspec import Struct, field
+from msgspec.structs import asdict
 
 from slopewise.errors import InputError
 from slopewise.tables.settings import DateOrder, Mark
@@ -10,8 +12,7 @@ from slopewise.tables.settings import DateOrder, Mark
 ANY_COLUMN = ""  # no column has this name
 
 
-@dataclass(frozen=True)
-class Conventions:
+class Conventions(Struct, frozen=True):
     """The words for a gap, the separator, and columns' decimal marks, date orders and units."""
 
     na: list[str] = field(default_factory=list)

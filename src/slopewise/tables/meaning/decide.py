@@ -1,12 +1,13 @@
 """Decide what a column means from all of its cells, or read it as a model's column."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from slopewise.tables.cells import Cells, as_text, is_opaque
@@ -25,8 +26,7 @@ from slopewise.tables.meaning.spellings import Spellings
 from slopewise.tables.meaning.text_values import FEW_NUMBERS, Written, checked, without_na
 
 
-@dataclass(frozen=True)
-class Meaning:
+class Meaning(Struct, frozen=True, dict=True):
     """The ways to read one column."""
 
     name: str

@@ -1,10 +1,10 @@
 """Settle whether 1,234 is a thousand, and whether 03/04 is in March."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from slopewise.errors import InputError
@@ -23,8 +23,7 @@ _YEAR = 366  # days
 Readings = dict[str, NDArray[np.float64]]
 
 
-@dataclass(frozen=True)
-class Notation:
+class Notation(Struct, frozen=True):
     """A kind of value that is written by rival conventions."""
 
     kind: Kind

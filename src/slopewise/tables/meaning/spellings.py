@@ -1,12 +1,12 @@
 """A text column as its spellings and a code for each row, so that each is examined once."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from slopewise.tables.wording import shown
@@ -16,8 +16,7 @@ FEW_CELLS = 4_000  # Python goes through so many while Polars plans its few quer
 _PADDING = " \t\r\n\u00a0\u202f\u2009\u3000\u200b\ufeff"
 
 
-@dataclass(frozen=True)
-class Spellings:
+class Spellings(Struct, frozen=True, dict=True):
     """Row `i` reads `text[codes[i]]`, without padding, and "" if it is empty.
 
     A spelling may be listed more than once.

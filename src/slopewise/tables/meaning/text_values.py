@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NoReturn
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from slopewise.errors import InputError
@@ -32,8 +32,7 @@ _VALUE = f"{NUMBERS.shape}|{DATES.shape}"
 Mask = NDArray[np.bool_]
 
 
-@dataclass(frozen=True)
-class Written:
+class Written(Struct, frozen=True, dict=True):
     """A column, taken as text."""
 
     name: str

@@ -1,11 +1,13 @@
 """Cut a long CSV file into runs of whole records, and parse each of them once."""
 
 import codecs
+import dataclasses
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 from slopewise.errors import InputError
 from slopewise.tables.files.csv_cells import DelimitedCells
@@ -32,8 +34,7 @@ class Span(NamedTuple):
             return file.read(self.length)
 
 
-@dataclass(frozen=True)
-class Chunk:
+class Chunk(Struct, frozen=True):
     """Whole records in UTF-8, which follow `lines` lines of their file."""
 
     text: Stored
@@ -102,7 +103,7 @@ def chunks(
         elif layout.first_line > 1:
             layout = replace(layout, first_line=1, has_title=False)
         kept = Span(stamp, start, len(text)) if stamp and decoded.is_unchanged else store(text)
-        own = reading if is_last else replace(reading, footer=0)
+        own = reading if is_last else dataclasses.replace(reading, footer=0)
         count = tidy.count(b"\n")
         if is_last and lines and (reading.footer or 0) >= count:
             raise InputError(

@@ -1,11 +1,12 @@
 """Columns whose type is settled, and whose values are made from each part as it is read."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from slopewise.errors import InputError
@@ -24,11 +25,10 @@ from slopewise.tables.wording import shown
 Converter = Callable[[Cells], NDArray[Any]]
 
 
-@dataclass(frozen=True)
-class Deferred(Column):
+class Deferred(Column, frozen=True, kw_only=True):
     """A column without its values, which `convert` makes from a part's cells."""
 
-    convert: Converter = field(kw_only=True, compare=False, repr=False)
+    convert: Converter
 
     @classmethod
     def like(cls, column: Column, convert: Converter) -> "Deferred":
@@ -41,8 +41,7 @@ class Deferred(Column):
         return Column(self.name, self.kind, self.convert(cells), self.labels, self.note)
 
 
-@dataclass(frozen=True)
-class Lookup:
+class Lookup(Struct, frozen=True):
     """Gives each cell the value that it has in a complete digest, as `spelt` or as parsed."""
 
     name: str
@@ -71,8 +70,7 @@ def _key(cells: pl.Series) -> pl.Series:
     return cells if cells.dtype.is_float() or cells.dtype.is_integer() else as_text(cells)
 
 
-@dataclass(frozen=True)
-class AsKind:
+class AsKind(Struct, frozen=True):
     """Reads each part as a model's column is read, by the conventions that the table settled."""
 
     name: str
@@ -105,8 +103,7 @@ class AsKind:
         return values
 
 
-@dataclass(frozen=True)
-class Batcher:
+class Batcher(Struct, frozen=True):
     """Makes a part's batches. It is all that a worker is sent of a table."""
 
     plan: Plan
@@ -125,8 +122,7 @@ class Batcher:
             yield from HeldBatches.cut(self.whole(number, cells)).batches
 
 
-@dataclass(frozen=True)
-class PartBatches:
+class PartBatches(Struct, frozen=True):
     """Batches that are read part by part.
 
     The first pass may also count gaps into `gaps`, by name: those of the `uncounted` columns from

@@ -1,9 +1,10 @@
 """A long column as its distinct cells, which the rules for typing a column read in its place."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 from slopewise.errors import InputError
 from slopewise.tables.cells import Cells, as_text
@@ -18,8 +19,7 @@ MOST_LABELS = 5_000_000
 _HASHES = 2**64 - 1
 
 
-@dataclass(frozen=True)
-class Digest:
+class Digest(Struct, frozen=True):
     """Each distinct `cell`, with how many `rows` have it and which is the `first`.
 
     Past `MOST_SPELLINGS`, a digest that need not be `whole` keeps the cells whose hash is at most

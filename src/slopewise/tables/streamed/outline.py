@@ -1,17 +1,16 @@
 """What the parts of a table have in common, and each part's cells brought into line with it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import polars as pl
+from msgspec import Struct
 
 from slopewise.errors import InputError
 from slopewise.tables.cells import Cells, as_type, common_type
 
 
-@dataclass(frozen=True)
-class Outline:
+class Outline(Struct, frozen=True):
     """The rows of each part, and every type in which some part holds each column."""
 
     lengths: tuple[int, ...]
@@ -68,8 +67,7 @@ def _union(first: pl.Series | None, second: pl.Series | None) -> pl.Series | Non
     return pl.concat([as_type(first, dtype), as_type(second, dtype)]).unique(maintain_order=True)
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True, dict=True):
     """An outline, with the position at which each part starts in the table and in its file."""
 
     outline: Outline

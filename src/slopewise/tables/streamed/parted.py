@@ -2,13 +2,14 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from slopewise.sources.parts import Homebound, Parts
 from slopewise.sources.progress import aside
@@ -235,7 +236,7 @@ class PartedTable(Table, Homebound):
             setting: {name: found} if (found := getattr(settled, setting).get(name)) else {}
             for setting in ("decimal", "date_order", "unit")
         }
-        learnt = replace(self._learnt, **{k: v for k, v in own.items() if v})  # type: ignore[arg-type]
+        learnt = replace(self._learnt, **{k: v for k, v in own.items() if v})
         convert = AsKind(name, column.kind, column.labels, self._reading, learnt, inferred)
         return Deferred.like(column, convert)
 

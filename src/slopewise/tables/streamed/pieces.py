@@ -1,11 +1,11 @@
 """Some rows of a table that is not in memory, whose columns are read when they are asked for."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import polars as pl
+from msgspec import Struct
 
 from slopewise.errors import InputError
 from slopewise.tables.cells import Cells, as_text
@@ -45,8 +45,7 @@ class Stored(Protocol):
     def get(self) -> Any: ...
 
 
-@dataclass(frozen=True)
-class Held:
+class Held(Struct, frozen=True):
     """A value that is kept in memory."""
 
     value: Any

@@ -2,11 +2,11 @@
 
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
 
 import polars as pl
+from msgspec import Struct
 
 from slopewise.tables.cells import Cells, FrameCells
 from slopewise.tables.files.input import unreadable
@@ -15,8 +15,7 @@ from slopewise.tables.streamed.pieces import Held, Stamp, Store, Stored
 _Cuts = dict[tuple[str, range], Stored]
 
 
-@dataclass(frozen=True)
-class Columnar:
+class Columnar(Struct, frozen=True):
     """A file, with the names and types of its columns."""
 
     query: pl.LazyFrame

@@ -1,11 +1,11 @@
 """Exploring a table in three passes: a survey, then sums and counts, then a closer look."""
 
-from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from slopewise.blocks.block import Indices, Matrix, Vector
@@ -68,8 +68,7 @@ class Details(NamedTuple):
     points: Matrix | None
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     """How each column is to be measured. `crowded` categories have too many levels to compare."""
 
     rulers: dict[str, Ruler]

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from slopewise.blocks.block import Indices, Matrix, Vector
 from slopewise.results.exploration import FarValue, Histogram, Level, Outliers
@@ -44,8 +44,7 @@ class Ends(NamedTuple):
         return Ends.of(*map(np.append, self, other))
 
 
-@dataclass(frozen=True)
-class Ruler:
+class Ruler(Struct, frozen=True):
     """The marks by which a column of numbers is measured, chosen from a sample and its span.
 
     Sums are taken of `(x - centre) / unit`, which neither cancels nor overflows. `bars` are the
@@ -134,8 +133,7 @@ def outliers(
     return Outliers(name, count, float(low), float(high), float(reach.max()), furthest)
 
 
-@dataclass(frozen=True)
-class Commonest:
+class Commonest(Struct, frozen=True):
     """A category's commonest codes, and each code's place among them. The last is for a gap."""
 
     codes: Indices

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from slopewise.blocks.block import Indices, Matrix, Vector
 from slopewise.fitting.pca import Components, covariance_components
@@ -24,8 +24,7 @@ TAIL_CELLS, TAIL_GROWTH = 28, 1.15
 FINE_GROUPS = 4
 
 
-@dataclass(frozen=True)
-class Standardised:
+class Standardised(Struct, frozen=True):
     """Numbers in units of their population standard deviation, with the mean in each gap."""
 
     names: list[str]
@@ -52,8 +51,7 @@ class Standardised:
         return np.asarray((axes / self.spread) @ centred.T)
 
 
-@dataclass(frozen=True)
-class Plane:
+class Plane(Struct, frozen=True):
     """The first two components, cut into cells."""
 
     columns: Standardised

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from scipy.special import ndtri
 
 from slopewise.blocks.block import Indices, Matrix, Vector
@@ -32,8 +32,7 @@ CHANCE = 0.05
 _MEASURES: tuple[Measure, ...] = ("pearson", "correlation_ratio", "cramers_v")
 
 
-@dataclass(frozen=True)
-class Panel:
+class Panel(Struct, frozen=True):
     """Columns that are all compared with each other, and the `places` of its numbers in a table."""
 
     numbers: list[str]

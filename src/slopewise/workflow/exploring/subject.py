@@ -2,7 +2,8 @@
 
 from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from slopewise.errors import InputError
 from slopewise.tables.batch import Role
@@ -14,8 +15,7 @@ from slopewise.workflow.sieve import Sieve
 from slopewise.workflow.target import typed_target
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(Struct, frozen=True):
     """The `names` to explore. Each has a typed column in `roles`, or else one of the `problems`.
 
     The target goes by its name like any other column, so that rows without one still count.

@@ -1,10 +1,10 @@
 """Pictures of each column's effect: the prediction along it, averaged over the other columns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from slopewise.blocks.block import Indices, Matrix, Vector
@@ -29,8 +29,7 @@ POINTS, BINS, FEWEST_IN_BIN = 21, 12, 5
 TYPICAL_ROWS = 200
 
 
-@dataclass(frozen=True)
-class Tracer:
+class Tracer(Struct, frozen=True, dict=True):
     """Traces a fit's columns on a thinned sample. Values that a report quotes come from `whole`."""
 
     evidence: Evidence

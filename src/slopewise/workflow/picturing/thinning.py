@@ -1,8 +1,7 @@
 """How few of the sampled rows a picture needs."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from slopewise.diagnostics.evidence import CHECKED_CASES, CHECKED_ROWS, Evidence
 from slopewise.workflow.survey import luck
