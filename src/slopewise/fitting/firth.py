@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from slopewise.blocks.block import Matrix, weighted
+from slopewise.blocks.block import Matrix, Vector, weighted
 from slopewise.blocks.bordered import Gram
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.likelihood import Likelihood, compact
@@ -19,6 +19,7 @@ from slopewise.fitting.solution import Solution
 from slopewise.fitting.steering import Steering
 from slopewise.losses.logistic import LogLoss
 from slopewise.solvers.cholesky import damped_solver, inverted
+from slopewise.solvers.factor import EPS
 from slopewise.solvers.newton import Descent, Point, minimise
 from slopewise.solvers.quasi_newton import QuasiNewton
 from slopewise.solvers.shrinkage import Shrinkage
@@ -33,6 +34,9 @@ SLIGHT_LEVERAGE = 0.005
 
 # The curvature changes over a longer step than this, so the step teaches nothing about it.
 LONG_STEP = 0.5
+
+# Over a shorter move than this it changes too little to be worth measuring again.
+SHORT_MOVE = 0.1
 
 # The log determinant is noisy sooner than the loss is, so correlated columns are rotated sooner.
 ROTATED_CONDITION = 1e3
@@ -96,8 +100,9 @@ class _Firth:
     def __init__(self, plain: Likelihood, tolerance: float | None) -> None:
         self._tolerance = tolerance or 0.0
         self.plain, self.shrinkage = plain, plain.shrinkage(Penalty())
-        # The Hessian of the plain loss with the penalty's extra cases, at the last finite point.
+        # The Hessian of the plain loss with the penalty's extra cases, until a model is built of it.
         self._curvature: Gram | None = None
+        self._measured_at: Matrix | None = None
         self._model: QuasiNewton | None = None
         self.fresh = False
 
@@ -107,27 +112,21 @@ class _Firth:
             # A step that leaves no information has gone too far.
             return Point(coefficients, math.inf, coefficients)
         inverse, log_determinant = found
+        is_stale = self._model is None or self._moved(coefficients - self._measured_at) > SHORT_MOVE
 
         def summarise(rows: Rows) -> tuple[float, Matrix, Gram | None]:
             margins = rows.X.times(coefficients)
             value, slopes = loss.evaluate(margins, rows.y, rows.weights)
             leverage, rise = loss.leverage(rows.X, margins, inverse)
             gradient = rows.X.transposed_times(slopes - weighted(rise, rows.weights) / 2)
-            cases = leverage * rows.each_weight * loss.classes / (2 * loss.outputs)
-            heavy = np.flatnonzero(leverage > SLIGHT_LEVERAGE)
-            margins = self._where_to_bend(margins)
-            if 2 * len(heavy) > len(rows):
-                return value, gradient, loss.hessian(rows.X, margins, np.abs(cases))
-            few = (
-                loss.hessian(rows.X.take(heavy), margins[heavy], cases[heavy])
-                if len(heavy)
-                else None
-            )
-            return value, gradient, few
+            return value, gradient, self._extra(rows, margins, leverage) if is_stale else None
 
         value, gradient, extra = self.plain.data.source.reduce(summarise)
-        self._curvature = merge(information, extra)
-        return Point(coefficients, value - log_determinant / 2, gradient)
+        if is_stale:
+            self._curvature, self._measured_at = merge(information, extra), coefficients
+        # Each entry's rounding is magnified as far as the rows that still count are correlated.
+        noise = EPS * float(information.diagonal() @ inverse.variances)
+        return Point(coefficients, value - log_determinant / 2, gradient, noise)
 
     def step(self, point: Point) -> Matrix:
         return (self._model or self._measure()).step(point)
@@ -141,7 +140,7 @@ class _Firth:
 
     def learn(self, moved: Matrix, bent: Matrix) -> None:
         self.fresh = False
-        if np.abs(moved * self.plain.scale).max() > LONG_STEP:
+        if self._moved(moved) > LONG_STEP:
             self._model = None
         elif self._model:
             self._model.learn(moved, bent)
@@ -161,11 +160,28 @@ class _Firth:
         """Return the margins at which to take the curvature of the penalty's extra cases."""
         return margins
 
+    def _extra(self, rows: Rows, margins: Matrix, leverage: Vector) -> Gram | None:
+        """Return the Hessian of the cases that the penalty adds to some rows."""
+        loss, margins = self.plain.loss, self._where_to_bend(margins)
+        cases = np.abs(leverage) * rows.each_weight * loss.classes / (2 * loss.outputs)
+        heavy = np.flatnonzero(leverage > SLIGHT_LEVERAGE)
+        if 2 * len(heavy) > len(rows):
+            return loss.hessian(rows.X, margins, cases)
+        return (
+            loss.hessian(rows.X.take(heavy), margins[heavy], cases[heavy]) if len(heavy) else None
+        )
+
+    def _moved(self, move: Matrix) -> float:
+        return float(np.abs(move * self.plain.scale).max())
+
     def _measure(self) -> QuasiNewton:
-        earlier, size = self._model, self.plain.data.width * self.plain.loss.outputs
-        curvature = np.eye(size) if self._curvature is None else self._curvature
-        self._model = QuasiNewton(damped_solver(curvature), self.shrinkage, rough=False)
+        earlier, curvature, self._curvature = self._model, self._curvature, None
         self.fresh = True
+        if earlier and curvature is None:
+            return earlier
+        size = self.plain.data.width * self.plain.loss.outputs
+        solve = damped_solver(np.eye(size) if curvature is None else curvature)
+        self._model = QuasiNewton(solve, self.shrinkage, rough=False)
         if earlier:
             self._model.inherit(earlier)
         return self._model

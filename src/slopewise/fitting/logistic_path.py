@@ -29,7 +29,7 @@ SAMPLE_CASES_PER_COLUMN = 2
 
 # Over a shorter scaled move than this, a Newton step lands as near as a guide's move does.
 WORTH_A_JUMP = 1e-2
-# With fewer rows for each coefficient, two folds' Hessians and zeros differ too much to help.
+# With fewer rows for each coefficient, two folds' paths differ too much to help.
 ALIKE_ROWS = 20
 # Hessians of more coefficients than this take too much room to keep one for every penalty.
 LARGEST_KEPT = 1_500
@@ -85,8 +85,7 @@ def follow(
     """Search for each solution of `logistic_path`."""
     steering = Steering(plain, plain.shrinkage(penalties[0]))
     passes, lent = plain.data.source.passes, None
-    alike = plain.data.source.rows >= ALIKE_ROWS * plain.data.width * plain.loss.outputs
-    if not alike and any(penalty.l1 for penalty in penalties):
+    if plain.data.source.rows < ALIKE_ROWS * plain.data.width * plain.loss.outputs:
         guide = None
     if start is None:
         start = guide[0].coefficients if guide else head_start(steering)
@@ -100,7 +99,7 @@ def follow(
             if np.abs(move * plain.scale).max() > WORTH_A_JUMP:
                 guess = path[-1].coefficients + move
                 point = yield np.where(guess * ahead > 0, guess, 0.0) if penalty.l1 else guess
-        offered = getattr(guide[k], "measured", None) if guide and alike else None
+        offered = getattr(guide[k], "measured", None) if guide else None
         steering.penalise(plain.shrinkage(penalty), point, offered if offered is not lent else None)
         lent = offered
         descent = yield from search(steering, point, tolerance)

@@ -35,9 +35,9 @@ def separating(
     for candidate in candidates:
         moving = _trimmed(candidate, scale, SETTLED)
         for direction in [moving] if np.array_equal(moving, candidate) else [moving, candidate]:
-            if _separates(data, loss, direction):
+            if separates(data, loss, direction):
                 simpler = (_trimmed(direction, scale, share) for share in BYSTANDERS)
-                return next((each for each in simpler if _separates(data, loss, each)), direction)
+                return next((each for each in simpler if separates(data, loss, each)), direction)
     return None
 
 
@@ -75,7 +75,9 @@ def separating_the_certain(
     return None
 
 
-def _separates(data: Dataset, loss: LogLoss, direction: Matrix) -> bool:
+def separates(data: Dataset, loss: LogLoss, direction: Matrix) -> bool:
+    """Say whether a direction helps some row and harms none."""
+
     def harms(direction: Matrix) -> bool:
         return data.source.reduce(lambda rows: int(_harmed(rows, loss, direction).any())) > 0
 

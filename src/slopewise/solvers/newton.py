@@ -43,11 +43,15 @@ Result = TypeVar("Result")
 
 
 class Point(NamedTuple):
-    """Coefficients, with the loss and its gradient there. The penalty is not included."""
+    """Coefficients, with the loss and its gradient there. The penalty is not included.
+
+    `noise` is the loss's rounding error, where that is more than its size would suggest.
+    """
 
     coefficients: Matrix
     value: float
     gradient: Matrix
+    noise: float = 0.0
 
 
 Search: TypeAlias = Generator[Matrix, Point, Result]
@@ -204,7 +208,7 @@ def _line_search(
     Also say whether the objective is flat to rounding along the step.
     """
     shrinkage, here = problem.shrinkage, point.coefficients
-    rounding = VALUE_ROUNDING * (abs(point.value) - shrinkage.rise(here, -here))
+    rounding = VALUE_ROUNDING * (abs(point.value) - shrinkage.rise(here, -here)) + point.noise
     slope = float(np.vdot(point.gradient, step)) + shrinkage.rise(here, step)
     slope -= float(np.vdot(shrinkage.l2 * step, step)) / 2
     flat = abs(slope) <= FLAT * rounding

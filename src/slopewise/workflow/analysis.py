@@ -147,6 +147,8 @@ def _coefficients(
 
 def _separation(tuner: Tuner, fit: Fit, folds: list[Learnt], wide: bool) -> Separation:
     """Tell of separation even where a ridge, chosen for other reasons, has hidden it."""
+    separated, direction = fit.separated, fit.direction
     if fit.loss and fit.alpha and tuner.search.favourite and not wide:
-        fit = tuner.learner.sketch(fit.training.cells, Setting())
-    return Separation(fit.separated, fit.direction, sum(each.fit.separated for each in folds))
+        plain, direction = tuner.learner.attempt(fit.training.cells, Setting())
+        separated = plain is None
+    return Separation(separated, direction, sum(each.fit.separated for each in folds))

@@ -72,8 +72,6 @@ def tuning_record(tuner: Tuner, learnt: Learnt) -> Tuning | None:
         return None
     metric = _metric_name(study.options, len(study.rule.classes))
     sign = 1 if metric in LOWER_IS_BETTER | {"squared_error"} else -1
-    with np.errstate(invalid="ignore", over="ignore"):
-        errors = trial.losses.std(axis=0) / np.sqrt(len(trial.losses) - 1)
     alphas = tuner.learner.alphas(learnt.fit.training, trial.settings)
     candidates = (
         Candidate(
@@ -87,7 +85,7 @@ def tuning_record(tuner: Tuner, learnt: Learnt) -> Tuning | None:
             finite(error),
         )
         for setting, alpha, mean, error in zip(
-            trial.settings, alphas, trial.mean, errors, strict=True
+            trial.settings, alphas, trial.mean, trial.std_errors, strict=True
         )
     )
     return Tuning(metric, tuple(candidates), trial.settings.index(learnt.fit.setting))

@@ -19,6 +19,7 @@ from slopewise.fitting.least_squares import least_squares
 from slopewise.fitting.logistic import fit_logistic
 from slopewise.fitting.pca import Components, count_holding, principal_components
 from slopewise.fitting.penalty import Penalty
+from slopewise.fitting.separation import separates
 from slopewise.fitting.solution import Solution
 from slopewise.losses.logistic import LogLoss, Multinomial
 from slopewise.results.result import PenaltyKind
@@ -33,8 +34,9 @@ FOLD_TOLERANCE = 1e-4
 # One case that this puts on the other side of the threshold moves precision and recall by over
 # 1e-4 unless its class has many. The folds that are reported keep that to about this chance.
 FLIP_CHANCE, MANY_CASES = 0.01, 30_000
-# A fit that only helps to choose a setting may stop sooner.
-INNER_TOLERANCE = 1e-3
+# A fit that only helps to choose a setting may stop sooner, and on a path through few rows sooner
+# still. This over the root of the rows is a tenth of the least error that sampling leaves.
+INNER_TOLERANCE, PATH_TOLERANCE, SAMPLING_TOLERANCE = 1e-3, 1e-2, 0.2
 
 
 class Fit(Struct, frozen=True):
@@ -82,6 +84,13 @@ class Fit(Struct, frozen=True):
         return self.training.design.spread(self.coefficients)
 
 
+class Attempt(NamedTuple):
+    """A plain logistic fit, or None as the classes separate, along `direction` if that is known."""
+
+    solution: Solution | None
+    direction: Matrix | None = None
+
+
 class _Problem(NamedTuple):
     """What a solver is given for some settings. `alphas` are on scikit-learn's scales."""
 
@@ -105,6 +114,7 @@ class Learner:
         self.trainings = trainings
         self._options, self._loss = trainings.study.options, trainings.study.rule.loss
         self._fits: dict[tuple[Cells, Setting], Fit | InputError] = {}
+        self._attempts: dict[tuple[Cells, Setting], Attempt] = {}
         self._components: dict[Cells, Components] = {}
         self._paths: dict[tuple[Setting, ...], list[Solution]] = {}
 
@@ -131,6 +141,14 @@ class Learner:
         if isinstance(fit, InputError):
             raise fit
         return fit
+
+    def attempt(self, cells: Cells, setting: Setting) -> Attempt:
+        """Return what comes of the plain logistic fit, which is far sooner known than Firth's."""
+        assert self._loss is not None
+        if (cells, setting) not in self._attempts:
+            training = self.trainings.of(cells)
+            self._attempts[cells, setting] = self._attempt(training, setting, self._loss)
+        return self._attempts[cells, setting]
 
     def fits(self, cells: Cells, settings: Sequence[Setting]) -> list[Fit | InputError]:
         """Return each setting's fit or sketch, or the error if its descent diverged."""
@@ -202,39 +220,58 @@ class Learner:
 
     def _unpenalised(self, training: Training, setting: Setting, is_judged: bool) -> Fit:
         """Return the plain fit, or Firth's where the plain one has no finite answer."""
-        mapping = None if setting.components is None else self._mapping(training, setting)
-        data, loss = training.mapped(mapping) if mapping else training.data, self._loss
+        (mapping, data), loss = self._terms(training, setting), self._loss
         if loss is None:
             return Fit(training, setting, least_squares(data), None, mapping)
-        if mapping is None:
-            earlier = self._fits.get((self.trainings.whole.cells, setting))
-            separated = training.has_pure_level
-        else:
-            # Classes that fewer components separate stay separated under more.
-            earlier = self._with_fewer_components(training, setting)
-            separated = isinstance(earlier, Fit) and earlier.separated
-        start, direction, tolerance = None, None, self._tolerance(training)
-        if isinstance(earlier, Fit):
-            start = np.zeros((data.width, loss.outputs))
-            start[: len(earlier.solution.coefficients)] = earlier.solution.coefficients
-        if not separated:
-            solution = fit_logistic(data, loss, 0.0, start, tolerance)
-            separated, direction = solution.separation is not None, solution.separation
-        kind: PenaltyKind = "firth" if separated else setting.penalty
-        if kind == "firth":
-            # Firth's loss may have several minima, so the final fit always starts afresh. So does a
-            # sketch that held-out rows will judge: it keeps some of its start, which has seen them.
-            is_afresh = tolerance is None or (is_judged and mapping is None)
-            solution = sketch_firth(data, loss, None if is_afresh else start)
-        if direction is not None and mapping:
-            direction = mapping.spread(direction)
-        fit = Fit(training, setting, solution, loss, mapping, kind)
-        return replace(fit, separated=separated, direction=direction, is_sketch=kind == "firth")
+        solution, direction = self.attempt(training.cells, setting)
+        if solution and setting.penalty != "firth":
+            return Fit(training, setting, solution, loss, mapping)
+        # Firth's loss may have several minima, so the final fit always starts afresh. So does a
+        # sketch that held-out rows will judge: it keeps some of its start, which has seen them.
+        is_afresh = training is self.trainings.whole or (is_judged and mapping is None)
+        sketch = sketch_firth(
+            data, loss, None if is_afresh else self._start(data, training, setting)
+        )
+        fit = Fit(training, setting, sketch, loss, mapping, "firth")
+        return replace(fit, separated=solution is None, direction=direction, is_sketch=True)
 
-    def _with_fewer_components(self, training: Training, setting: Setting) -> Fit | None:
+    def _attempt(self, training: Training, setting: Setting, loss: LogLoss) -> Attempt:
+        mapping, data = self._terms(training, setting)
+        earlier = self._attempts.get(self._forerunner(training, setting))
+        if mapping is None and training.has_pure_level:
+            return Attempt(None)
+        if earlier and earlier.solution is None:
+            # Classes that fewer components separate stay separated under more.
+            if mapping:
+                return Attempt(None)
+            if earlier.direction is not None and separates(data, loss, earlier.direction):
+                return earlier
+        start = self._start(data, training, setting)
+        solution = fit_logistic(data, loss, 0.0, start, self._tolerance(training))
+        if (direction := solution.separation) is None:
+            return Attempt(solution)
+        return Attempt(None, mapping.spread(direction) if mapping else direction)
+
+    def _terms(self, training: Training, setting: Setting) -> tuple[Mapping | None, Dataset]:
+        """Return the rows as an unpenalised fit sees them, after any map to components."""
+        if setting.components is None:
+            return None, training.data
+        mapping = self._mapping(training, setting)
+        return mapping, training.mapped(mapping)
+
+    def _forerunner(self, training: Training, setting: Setting) -> tuple[Cells, Setting]:
+        """Return what is most like an unpenalised fit: the whole table's, or one of fewer axes."""
         counts = range(int(setting.components or 0) - 1, 0, -1)
-        fits = (self._fits.get((training.cells, setting._replace(components=k))) for k in counts)
-        return next((fit for fit in fits if isinstance(fit, Fit)), None)
+        fewer = ((training.cells, setting._replace(components=k)) for k in counts)
+        own = (training.cells if setting.components else self.trainings.whole.cells), setting
+        return next((each for each in fewer if each in self._fits), own)
+
+    def _start(self, data: Dataset, training: Training, setting: Setting) -> Matrix | None:
+        earlier = self._fits.get(self._forerunner(training, setting))
+        if not isinstance(earlier, Fit):
+            return None
+        known = earlier.solution.coefficients
+        return np.pad(known, [(0, data.width - len(known)), (0, 0)])
 
     def _tolerance(self, training: Training) -> float | None:
         if training is self.trainings.whole:
@@ -278,7 +315,10 @@ class Learner:
             return linear_path.linear_path(data, penalties)
         # Each training set has components of its own, so another's coefficients are no guide.
         guide = self._paths.get(tuple(family)) if family[0].components is None else None
-        tolerance = INNER_TOLERANCE if len(family) > 1 else self._tolerance(training)
+        tolerance = self._tolerance(training)
+        if len(family) > 1:
+            sampled = SAMPLING_TOLERANCE / data.moments().weight ** 0.5
+            tolerance = min(max(sampled, INNER_TOLERANCE), PATH_TOLERANCE)
         path = logistic_path.logistic_path(data, loss, penalties, tolerance=tolerance, guide=guide)
         self._paths.setdefault(tuple(family), path)
         return path

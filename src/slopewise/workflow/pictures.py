@@ -66,7 +66,7 @@ def _path(analysis: Analysis) -> CoefficientPath | None:
         splits = filter(learner.trainings.usable, analysis.study.folds.inner(cells))
         cells, fitted_to = list(splits)[-1].training, "one training fold"
     learner.fits(cells, settings)
-    values = np.array([learner.fit(cells, each).coefficients[1:] for each in settings])
+    values = np.array([learner.sketch(cells, each).coefficients[1:] for each in settings])
     values = (values * np.sqrt(moments.variance)[1:, None]).reshape(len(settings), -1).T
     labels = analysis.result.classes[1:]
     prefixes = [f"{spell(label)}: " for label in labels] if len(labels) > 1 else [""]

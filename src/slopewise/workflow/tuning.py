@@ -7,32 +7,18 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
-from scipy.special import expit
+from scipy.special import entr, expit
 
-from slopewise.blocks.block import Matrix, Vector
+from slopewise.blocks.block import Vector
 from slopewise.design.rule import ClassRule, NumberRule, Rule
 from slopewise.errors import InputError
 from slopewise.metrics.scores import LOWER_IS_BETTER, Scores
-from slopewise.sources.crew import share_out
-from slopewise.sources.memory import Memory
 from slopewise.sources.source import Rows, merge
-from slopewise.sources.threads import own_threads
 from slopewise.workflow.folds import Cells, Split
 from slopewise.workflow.learner import Fit, Learner
 from slopewise.workflow.settings import Search, Setting, has_too_few_rows
 from slopewise.workflow.training import Job
-
-# Losses this close, as a share, are tied, and the simpler setting wins.
-TIED = 1e-6
-# The search goes on until this many weaker penalties have done no better.
-PAST_THE_BEST = 3
-# Or until more components do worse by this share. A flat stretch is no reason to stop, as a late
-# component may hold the signal.
-OVERFITTED = 0.1
-
-# Giving up standard errors takes a loss that is lower by this share, and lower in most folds.
-CLEAR_GAIN = 0.1
-CLEAR_FOLDS = 0.75
+from slopewise.workflow.trial import Trial
 
 # A ridge can at best undo the error in the coefficients, which costs half a unit of log loss for
 # each. Where that is under this share of the loss, none is tried.
@@ -43,46 +29,6 @@ FEW_TERMS = 10
 
 # The most margins that are held at once when many settings are scored.
 SCRATCH = 200_000
-
-
-class Trial(Struct, frozen=True):
-    """The settings that were tried, and their loss in each split (a row), of the given weights."""
-
-    settings: list[Setting]
-    losses: Matrix
-    weights: Vector
-
-    @property
-    def mean(self) -> Vector:
-        mean: Vector = self.weights @ self.losses / self.weights.sum()
-        return mean
-
-    def best(self, skip: int = 0) -> int:
-        """Return the first setting, after `skip`, whose loss ties with the lowest."""
-        mean = self.mean[skip:]
-        return skip + int(np.argmax(mean <= mean.min() + TIED * abs(mean.min())))
-
-    def is_past_the_best(self, skip: int) -> bool:
-        """Say whether weaker penalties, or else more components, have stopped helping."""
-        k, mean = self.best(skip), self.mean
-        if strength := self.settings[k].strength:
-            weaker = {
-                each.strength for each in self.settings if 0 < (each.strength or 0) < strength
-            }
-            return len(weaker) >= PAST_THE_BEST
-        last = [each.components == self.settings[-1].components for each in self.settings]
-        return bool(mean[last].min() > mean[k] + OVERFITTED * abs(mean[k]))
-
-    def gain(self, k: int) -> float:
-        """Return the share of the first setting's loss that another saves."""
-        first, own = self.mean[0], self.mean[k]
-        return (
-            float((first - own) / abs(first)) if np.isfinite(first) and first else 1.0 * bool(first)
-        )
-
-    def clearly_beats_first(self, k: int) -> bool:
-        wins = np.mean(self.losses[:, k] < self.losses[:, 0])
-        return bool(self.gain(k) >= CLEAR_GAIN and wins >= CLEAR_FOLDS)
 
 
 class Learnt(Struct, frozen=True):
@@ -109,7 +55,7 @@ class Tuner:
         """Choose a setting by cross-validation within some cells, and fit it to all of them."""
         splits = [each for each in self._study.folds.inner(cells) if self._trainings.usable(each)]
         stages = self._stages(cells)
-        trial = self._try(splits, stages) if splits and stages else None
+        trial = self._try(cells, splits, stages) if splits and stages else None
         fit = self.learner.fit(cells, self._choose(cells, trial))
         rule = self._rule(fit)
         if self._study.options.threshold == "f1" and isinstance(rule, ClassRule) and splits:
@@ -125,23 +71,27 @@ class Tuner:
         return self.search.stages[: self._trainings.of(cells).data.width > FEW_TERMS]
 
     def _leaves_little_to_gain(self, cells: Cells) -> bool:
-        if (fit := self._logistic_favourite(cells)) is None:
+        if (favourite := self._logistic_favourite(cells)) is None:
             return False
-        ((loss,),) = self._trainings.run(
-            [Job.own(fit.training, _own_losses([fit], self._study.rule))]
-        )
-        return bool(fit.solution.coefficients.size / 2 < SLIGHT_GAIN * loss)
+        training = self._trainings.of(cells)
+        gain = training.data.width * (len(training.average) - 1) / 2
+        # No fit is needed where even the loss of the classes' shares leaves enough.
+        if gain >= SLIGHT_GAIN * training.data.moments().weight * entr(training.average).sum():
+            return False
+        own_loss = _own_losses([self.learner.sketch(cells, favourite)], self._study.rule)
+        ((loss,),) = self._trainings.run([Job.own(training, own_loss)])
+        return bool(gain < SLIGHT_GAIN * loss)
 
     def _is_separated(self, cells: Cells) -> bool:
         """Say whether the favourite is Firth's fit, which a weak ridge beats by being surer."""
-        fit = self._logistic_favourite(cells)
-        return fit is not None and fit.separated
+        favourite = self._logistic_favourite(cells)
+        return favourite is not None and self.learner.attempt(cells, favourite).solution is None
 
-    def _logistic_favourite(self, cells: Cells) -> Fit | None:
+    def _logistic_favourite(self, cells: Cells) -> Setting | None:
         favourite = self.search.favourite
         if not (favourite and self._study.rule.classes) or self._is_impossible(cells, favourite):
             return None
-        return self.learner.sketch(cells, favourite)
+        return favourite
 
     def _choose(self, cells: Cells, trial: Trial | None) -> Setting:
         favourite = self.search.favourite
@@ -152,44 +102,45 @@ class Tuner:
             first = self.search.stages[0]
             return favourite or first[len(first) // 2]
         best = trial.best(skip=self.search.favourite is not None)
-        if favourite and best == len(trial.settings) - 1 and self._is_separated(cells):
+        if favourite and (np.isnan(trial.mean[0]) or not trial.clearly_beats_first(best)):
             return favourite
-        return (
-            trial.settings[best] if not favourite or trial.clearly_beats_first(best) else favourite
-        )
+        return trial.settings[best]
 
     def _is_impossible(self, cells: Cells, setting: Setting) -> bool:
         training, classes = self._trainings.of(cells), len(self._study.rule.classes)
         return setting is self.search.favourite and has_too_few_rows(training, classes)
 
-    def _try(self, splits: list[Split], stages: list[list[Setting]]) -> Trial:
-        favourite = [self.search.favourite] if self.search.favourite else []
-        trial = None
-        for stage in stages:
-            settings = stage if trial else favourite + stage
-            jobs = self._loss_jobs(splits, settings)
-            losses, weights = map(
-                np.array, zip(*map(self._losses, self._trainings.run(jobs)), strict=True)
-            )
-            if trial:
-                settings, losses = trial.settings + settings, np.hstack([trial.losses, losses])
-            trial = Trial(settings, losses, weights)
-            if trial.is_past_the_best(len(favourite)):
+    def _try(self, cells: Cells, splits: list[Split], stages: list[list[Setting]]) -> Trial:
+        favourite = self.search.favourite
+        if favourite and self._is_separated(cells):
+            return self._race(splits, favourite, self._scored(splits, stages[0]))
+        first = [favourite] if favourite else []
+        trial = self._scored(splits, first + stages[0])
+        for stage in stages[1:]:
+            if trial.is_past_the_best(len(first)):
                 break
-        assert trial is not None
+            losses = np.hstack([trial.losses, self._scored(splits, stage).losses])
+            trial = Trial(trial.settings + stage, losses, trial.weights)
         return trial
 
-    def _loss_jobs(self, splits: list[Split], settings: list[Setting]) -> list[Job]:
-        """Fit the splits side by side. Logistic fits wait for the first, which guides them."""
-        trainings = [self._trainings.of(split.training) for split in splits]
-        first = 1 if self._study.rule.classes else 0
-        jobs = [self._loss_job(split, settings) for split in splits[:first]]
-        with own_threads() as allowed:
-            threads = allowed if isinstance(trainings[0].data.source, Memory) else 1
-            rest = share_out(
-                lambda split: [self._loss_job(split, settings)], splits[first:], threads
-            )
-        return jobs + (rest or [])
+    def _race(self, splits: list[Split], firth: Setting, ridges: Trial) -> Trial:
+        """Add Firth's fit, which is dear, to a trial: split by split, until the choice is clear."""
+        losses = np.insert(ridges.losses, 0, np.nan, axis=1)
+        trial = Trial([firth, *ridges.settings], losses, ridges.weights)
+        best, is_log_loss = trial.best(skip=1), self._study.options.metric in (None, "log_loss")
+        if ridges.falls_for_ever():
+            # Ever weaker ridges only grow surer of classes that are far apart.
+            return trial
+        for k, split in enumerate(splits):
+            trial.losses[k, 0] = self._scored([split], [firth]).losses.item()
+            if trial.has_too_many_defeats(best) or (is_log_loss and trial.is_decisive(best)):
+                break
+        return trial
+
+    def _scored(self, splits: list[Split], settings: list[Setting]) -> Trial:
+        summaries = self._trainings.run([self._loss_job(split, settings) for split in splits])
+        losses, weights = map(np.array, zip(*map(self._losses, summaries), strict=True))
+        return Trial(settings, losses, weights)
 
     def _loss_job(self, split: Split, settings: list[Setting]) -> Job:
         """Return the job that scores every setting's fit to a split."""
@@ -262,10 +213,11 @@ def actual(rows: Rows, rule: Rule) -> Vector:
 
 
 def _own_losses(fits: Sequence[Fit], rule: Rule) -> Callable[[Rows], Vector]:
-    """Return the function that sums each fit's squared error or log loss, in one product."""
+    """Return the function that sums the loss of each fit to one training set, in one product."""
     if not fits:
         return lambda rows: np.zeros(0)
-    coefficients, loss = np.hstack([fit.slot_coefficients for fit in fits]), rule.loss
+    design, loss = fits[0].training.design, rule.loss
+    coefficients = design.spread(np.hstack([fit.coefficients for fit in fits]))
     step = max(SCRATCH // coefficients.shape[1], 1_000)
 
     def losses(rows: Rows) -> Vector:
@@ -277,8 +229,8 @@ def _own_losses(fits: Sequence[Fit], rule: Rule) -> Callable[[Rows], Vector]:
                 margins -= y
                 total += weights @ np.square(margins, out=margins)
             else:
-                each = np.split(margins, len(fits), axis=1)
-                total += [loss.evaluate(own, y, weights)[0] for own in each]
+                stacked = margins.T.reshape(len(fits), -1, len(y)).mT
+                total += loss.pointwise(stacked, y)[0] @ weights
         return total
 
     return losses
