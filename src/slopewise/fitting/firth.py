@@ -100,9 +100,9 @@ class _Firth:
     def __init__(self, plain: Likelihood, tolerance: float | None) -> None:
         self._tolerance = tolerance or 0.0
         self.plain, self.shrinkage = plain, plain.shrinkage(Penalty())
-        # The Hessian of the plain loss with the penalty's extra cases, until a model is built of it.
+        # The Hessian of the plain loss with the penalty's extra cases, until a model takes it.
         self._curvature: Gram | None = None
-        self._measured_at: Matrix | None = None
+        self._measured_at: Matrix | float = math.inf
         self._model: QuasiNewton | None = None
         self.fresh = False
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from slopewise.blocks.block import Indices, Matrix, Vector
 from slopewise.blocks.bordered import Bordered, Gram, chosen_columns
@@ -98,11 +98,11 @@ def inverted(A: Gram) -> tuple[Covariance, float] | None:
             return None
         inverse = Covariance(lift @ inner[0].root, own=np.sqrt(reciprocals))
         return inverse, inner[1] + float(np.log(pivots).sum())
-    upper, failed = lapack.dpotrf(A)
-    root = upper if failed else lapack.dtrtri(upper)[0]
+    lower, failed = lapack.dpotrf(A.T, lower=True)
+    root = lower if failed else lapack.dtrtri(lower, lower=True)[0].T
     if failed or not np.abs(root).max() < LARGEST_ROOT:
         return None
-    return Covariance(root), 2 * float(np.log(upper.diagonal()).sum())
+    return Covariance(root), 2 * float(np.log(lower.diagonal()).sum())
 
 
 def damped_solver(hessian: Gram) -> Callable[[Matrix], Matrix]:
@@ -115,16 +115,16 @@ def damped_solver(hessian: Gram) -> Callable[[Matrix], Matrix]:
         reciprocals, lift, schur = hessian.reduced()
         inner = damped_solver(schur)
         return lambda right: reciprocals[:, None] * right + lift @ inner(lift.T @ right)
-    scale = lengths(hessian)
-    scaled = hessian / scale / scale[:, None]
-    upper, failed = lapack.dpotrf(scaled)
-    damping = 10 * EPS * len(scaled)
+    lower, failed = lapack.dpotrf(hessian.T, lower=True, clean=False)
+    damping = 10 * EPS * len(hessian)
     while failed:
-        upper, failed = lapack.dpotrf(scaled + damping * np.eye(len(scaled)))
+        damped = hessian + np.diag(damping * lengths(hessian) ** 2)
+        lower, failed = lapack.dpotrf(damped.T, lower=True, clean=False)
         damping *= 100
 
     def solve(right: Matrix) -> Matrix:
-        flat: Matrix = lapack.dpotrs(upper, right.T.ravel() / scale)[0] / scale
+        half = blas.dtrsv(lower, right.T.ravel(), lower=True)
+        flat: Matrix = blas.dtrsv(lower, half, lower=True, trans=1)
         return flat.reshape(right.T.shape).T
 
     return solve

@@ -52,6 +52,8 @@ def _why_chosen(learnt: Learnt, options: Options, classes: int) -> str:
         return "ridge could gain little" if learnt.splits else "there are too few rows to try one"
     if fit.kind != "ridge":
         return "ridge did not clearly predict better"
+    if np.isinf(trial.mean[0]) and learnt.against_firth:
+        return "the classes separate, and there are too few cases for Firth's fit of so many terms"
     if np.isinf(trial.mean[0]):
         return "there are barely more rows than terms, too few to validate the plain fit"
     metric = _metric_name(options, classes).replace("_", " ")

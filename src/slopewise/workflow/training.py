@@ -1,6 +1,6 @@
 """Training sets, each assembled from its cells' summaries rather than from their rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 from scipy.sparse import csr_array
+from scipy.special import entr
 
 from slopewise.blocks.block import Matrix, Vector
 from slopewise.blocks.bordered import Bordered
@@ -94,13 +95,20 @@ class Training(Struct, frozen=True, dict=True):
     @property
     def has_pure_level(self) -> bool:
         """Whether some level lacks a class, which is separation that takes no fit to find."""
+        return any((each.any(axis=1) & ~each.all(axis=1)).any() for each in self._cross_tables())
+
+    @property
+    def most_log_loss(self) -> float:
+        """A bound on the plain fit's log loss: that of the best category alone, or of none."""
+        tables = [self.by_class[:1], *self._cross_tables()]
+        return min(float(entr(each).sum() - entr(each.sum(axis=1)).sum()) for each in tables)
+
+    def _cross_tables(self) -> Iterator[Matrix]:
+        """Yield for each category the weight of each level (a row) in each class."""
         layout = self.design.layout
         for effect, span in zip(layout.effects, layout.slot_spans, strict=False):
-            if all(isinstance(factor, Category) for factor in effect.factors):
-                counts = self.by_class[span]
-                if len(effect.factors) == 1 and (counts.any(axis=1) & ~counts.all(axis=1)).any():
-                    return True
-        return False
+            if len(effect.factors) == 1 and isinstance(effect.factors[0], Category):
+                yield self.by_class[span]
 
 
 class Job(NamedTuple):

@@ -76,7 +76,7 @@ class Trial(Struct, frozen=True):
         return bool(mean[last].min() > mean[k] + OVERFITTED * abs(mean[k]))
 
     def falls_for_ever(self) -> bool:
-        """Say whether the weakest penalty is the best, and still far better than the one before."""
+        """Say whether ever weaker ridges only grow surer, as the classes are far apart."""
         *_, before, last = self.mean
         return self.best() == len(self.settings) - 1 and last < (1 - STILL_FALLING) * before
 

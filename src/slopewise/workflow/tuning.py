@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
-from scipy.special import entr, expit
+from scipy.special import expit
 
 from slopewise.blocks.block import Vector
 from slopewise.design.rule import ClassRule, NumberRule, Rule
@@ -17,7 +17,7 @@ from slopewise.sources.source import Rows, merge
 from slopewise.workflow.folds import Cells, Split
 from slopewise.workflow.learner import Fit, Learner
 from slopewise.workflow.settings import Search, Setting, has_too_few_rows
-from slopewise.workflow.training import Job
+from slopewise.workflow.training import Job, Training
 from slopewise.workflow.trial import Trial
 
 # A ridge can at best undo the error in the coefficients, which costs half a unit of log loss for
@@ -26,6 +26,11 @@ SLIGHT_GAIN = 0.05
 
 # Classes that so few terms separate are really far apart, so no ridge is tried.
 FEW_TERMS = 10
+
+# Firth's fit invents half a case for each coefficient, and is dear with this many. Once they come
+# to this share of a ridge's held-out log loss, it is not tried. Of 166 separated targets in public
+# tables, the 16 that met both marks all had a loss at least 19% higher under Firth's fit.
+MANY_COEFFICIENTS, INVENTED_SHARE = 100, 0.5
 
 # The most margins that are held at once when many settings are scored.
 SCRATCH = 200_000
@@ -74,9 +79,8 @@ class Tuner:
         if (favourite := self._logistic_favourite(cells)) is None:
             return False
         training = self._trainings.of(cells)
-        gain = training.data.width * (len(training.average) - 1) / 2
-        # No fit is needed where even the loss of the classes' shares leaves enough.
-        if gain >= SLIGHT_GAIN * training.data.moments().weight * entr(training.average).sum():
+        gain = _coefficients(training) / 2
+        if gain >= SLIGHT_GAIN * training.most_log_loss:
             return False
         own_loss = _own_losses([self.learner.sketch(cells, favourite)], self._study.rule)
         ((loss,),) = self._trainings.run([Job.own(training, own_loss)])
@@ -113,7 +117,7 @@ class Tuner:
     def _try(self, cells: Cells, splits: list[Split], stages: list[list[Setting]]) -> Trial:
         favourite = self.search.favourite
         if favourite and self._is_separated(cells):
-            return self._race(splits, favourite, self._scored(splits, stages[0]))
+            return self._race(cells, splits, favourite, self._scored(splits, stages[0]))
         first = [favourite] if favourite else []
         trial = self._scored(splits, first + stages[0])
         for stage in stages[1:]:
@@ -123,18 +127,20 @@ class Tuner:
             trial = Trial(trial.settings + stage, losses, trial.weights)
         return trial
 
-    def _race(self, splits: list[Split], firth: Setting, ridges: Trial) -> Trial:
+    def _race(self, cells: Cells, splits: list[Split], firth: Setting, ridges: Trial) -> Trial:
         """Add Firth's fit, which is dear, to a trial: split by split, until the choice is clear."""
         losses = np.insert(ridges.losses, 0, np.nan, axis=1)
         trial = Trial([firth, *ridges.settings], losses, ridges.weights)
         best, is_log_loss = trial.best(skip=1), self._study.options.metric in (None, "log_loss")
-        if ridges.falls_for_ever():
-            # Ever weaker ridges only grow surer of classes that are far apart.
-            return trial
-        for k, split in enumerate(splits):
-            trial.losses[k, 0] = self._scored([split], [firth]).losses.item()
-            if trial.has_too_many_defeats(best) or (is_log_loss and trial.is_decisive(best)):
-                break
+        training = self._trainings.of(cells)
+        count, loss = _coefficients(training), trial.mean[best] * training.data.moments().weight
+        if is_log_loss and count >= MANY_COEFFICIENTS and count / 2 > INVENTED_SHARE * loss:
+            losses[:, 0] = np.inf
+        elif not ridges.falls_for_ever():
+            for k, split in enumerate(splits):
+                losses[k, 0] = self._scored([split], [firth]).losses.item()
+                if trial.has_too_many_defeats(best) or (is_log_loss and trial.is_decisive(best)):
+                    break
         return trial
 
     def _scored(self, splits: list[Split], settings: list[Setting]) -> Trial:
@@ -199,6 +205,12 @@ class Tuner:
         ]
         (ranking,) = reduce(merge, self._trainings.run(jobs)).rankings
         return float(np.clip(expit(ranking.best_f1_score()), 1e-12, 1 - 1e-12))
+
+
+def _coefficients(training: Training) -> int:
+    """Return how many coefficients a logistic fit has, for the terms that vary."""
+    terms = 1 + np.count_nonzero(training.data.moments().variance[1:])
+    return int(terms * (len(training.average) - 1))
 
 
 def scorer(fit: Fit, rule: Rule) -> Callable[[Rows], Scores]:
