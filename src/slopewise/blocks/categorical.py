@@ -25,6 +25,13 @@ class Categorical(Sparse):
         layout = self._columns.T.ravel(), np.arange(0, codes.size + 1, groups)
         super().__init__(csr_array((entries, *layout), shape=(rows, int(sizes.sum()))))
 
+    @classmethod
+    def concatenated(cls, blocks: list["Categorical"]) -> "Categorical":
+        """Return the rows of several blocks with the same columns."""
+        values = [each._values for each in blocks if each._values is not None]
+        codes = np.hstack([each._codes for each in blocks])
+        return cls(codes, blocks[0]._sizes, np.hstack(values) if values else None)
+
     def take(self, rows: slice | Indices) -> "Categorical":
         values = None if self._values is None else self._values[:, rows]
         return Categorical(self._codes[:, rows], self._sizes, values)

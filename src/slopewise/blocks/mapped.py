@@ -12,6 +12,8 @@ from slopewise.blocks.bordered import Bordered, Gram
 
 # Up to this many entries a dense product beats the fixed cost of a sparse one.
 SMALL_MAP = 10_000
+# Up to this many mixed columns are formed sooner than a Gram matrix is.
+MOST_MIXED = 50
 
 
 class Mapping:
@@ -65,6 +67,26 @@ class Mapping:
                 return Bordered.of(self._squared @ A.own, coupled, self.gather(A @ columns))
         return self.gather(self.gather(np.asarray(A)).T)
 
+    def gather_squares(self, X: Block, weights: Matrix) -> Matrix:
+        """Return the diagonal of Tᵀ Xᵀ W X T for each row of weights."""
+        if len(self._mixed) > MOST_MIXED:
+            return np.column_stack([self.gather_both(X.gram(each)).diagonal() for each in weights])
+        # Most new columns are one old column, scaled, plus a multiple of the first.
+        first = np.eye(self.matrix.shape[0], 1)
+        with_first = X.transposed_times(X.times(first) * weights.T)
+        with_first[0] = 0.0
+        squares: Matrix = self._squared @ X.squares(weights).T
+        squares += 2 * self.gather(first) * self.gather(with_first)
+        if len(self._mixed):
+            columns = csr_array(self.matrix)[:, self._mixed].toarray()
+            squares[self._mixed] = (weights @ X.times(columns) ** 2).T
+        return np.maximum(squares, 0.0)
+
+    @cached_property
+    def _mixed(self) -> Indices:
+        """The new columns that mix several old ones besides the first."""
+        return np.flatnonzero((self.matrix[1:] != 0).sum(axis=0) > 1)
+
     def _border(self, A: Bordered) -> tuple[Indices, Matrix]:
         """Return which new columns are not made of levels of their own, and those columns of T."""
         if (key := A.coupled.tobytes()) not in self._borders:
@@ -109,9 +131,9 @@ class Mapped(Struct, frozen=True):
         return self.mapping.gather_both(self.base.gram(weights))
 
     def squares(self, weights: Vector | None = None) -> Vector:
-        if weights is not None and weights.ndim > 1:
-            return np.stack([self.squares(each) for each in weights])
-        return self.gram(weights).diagonal()
+        each = np.ones((1, self.shape[0])) if weights is None else np.atleast_2d(weights)
+        squares = self.mapping.gather_squares(self.base, each).T
+        return squares if weights is not None and weights.ndim > 1 else squares[0]
 
     def nonzeros(self) -> Vector:
         # A combination is counted as if its columns had their entries in different rows.

@@ -11,8 +11,9 @@ import numpy as np
 
 from slopewise.blocks.block import Matrix, Vector, weighted
 from slopewise.blocks.bordered import Gram
+from slopewise.fitting.compact import compact
 from slopewise.fitting.dataset import Dataset
-from slopewise.fitting.likelihood import Likelihood, compact
+from slopewise.fitting.likelihood import Likelihood
 from slopewise.fitting.logistic import on_independent_columns
 from slopewise.fitting.penalty import Penalty
 from slopewise.fitting.solution import Solution

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from slopewise.blocks.block import Matrix, Vector
 from slopewise.blocks.bordered import Gram
-from slopewise.blocks.dense import Dense
 from slopewise.fitting.dataset import Dataset, require_finite
 from slopewise.fitting.penalty import Penalty
 from slopewise.losses.logistic import LogLoss
@@ -24,11 +23,6 @@ from slopewise.sources.source import Rows
 TOLERANCE = 1e-8
 SMALL_TOLERANCE = 1e-10
 SMALL_TABLE = 500_000
-
-# A table of so few numbers is copied in less time than a single pass takes.
-COMPACT_TABLE = 100_000
-# So is a longer one of many small categories, which store over this share of its terms.
-COMPACT_CODES, FULL_SHARE = 1_000_000, 0.25
 
 # Enough rows to measure the columns' typical values, which only set the units of the tolerance.
 SCALE_ROWS = 500
@@ -156,19 +150,6 @@ class Likelihood(Struct, frozen=True, dict=True):
     @cached_property
     def _unit(self) -> Matrix:
         return 1 / self.scale
-
-
-def compact(data: Dataset) -> Dataset:
-    """Return a small table, whose target is classes, as one plain array: its passes are calls."""
-    source = data.source
-    is_coded = FULL_SHARE * data.width < source.stored < data.width - 1
-    if data.remote or source.rows * data.width > (COMPACT_CODES if is_coded else COMPACT_TABLE):
-        return data
-    parts = data.source.reduce(lambda rows: [(rows.X.dense(), rows.y, rows.weights)])
-    blocks, codes, weights = zip(*parts, strict=True)
-    X, y = np.asfortranarray(np.concatenate(blocks)), np.concatenate(codes)
-    rows = Rows(Dense(X), y, None if weights[0] is None else np.concatenate(weights))
-    return Dataset(Memory([rows]), data.intercept, data.shift, known=data.known)
 
 
 def class_weights(data: Dataset, classes: int) -> Vector:

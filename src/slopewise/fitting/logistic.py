@@ -10,10 +10,11 @@ from slopewise.blocks.block import Matrix
 from slopewise.blocks.dense import Dense
 from slopewise.blocks.mapped import Mapping
 from slopewise.errors import InputError
+from slopewise.fitting.compact import compact
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.factorise import GRAM_CONDITION, factorise
 from slopewise.fitting.levels import with_levels_apart
-from slopewise.fitting.likelihood import SAMPLE_ROWS, Likelihood, compact
+from slopewise.fitting.likelihood import SAMPLE_ROWS, Likelihood
 from slopewise.fitting.logistic_path import head_start, logistic_path, solution_of
 from slopewise.fitting.penalty import Penalty
 from slopewise.fitting.solution import Solution
@@ -70,7 +71,7 @@ def on_independent_columns(
     basis, mapping = independent_basis(data, factor, limit)
     if start is not None:
         start = in_basis(start, factor, mapping, limit)
-    descent = solve(basis, start)
+    descent = solve(compact(basis), start)
     escape = None if descent.escape is None else mapping.spread(descent.escape)
     descent = replace(descent, coefficients=mapping.spread(descent.coefficients), escape=escape)
     return replace(solution_of(descent, route, data.source.passes - before), factor=factor)

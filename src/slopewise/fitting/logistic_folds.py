@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from slopewise.blocks.block import Block, Matrix, Vector
 from slopewise.errors import InputError
 from slopewise.fitting.centred import pieces
+from slopewise.fitting.compact import compact
 from slopewise.fitting.dataset import Dataset
-from slopewise.fitting.likelihood import Likelihood, compact
+from slopewise.fitting.likelihood import Likelihood
 from slopewise.fitting.logistic_path import follow
 from slopewise.fitting.penalty import Penalty
 from slopewise.fitting.row_space import row_space

@@ -8,9 +8,10 @@ from msgspec.structs import asdict, replace
 from slopewise.blocks.block import Matrix
 from slopewise.blocks.single import suits_single
 from slopewise.errors import NotFiniteError
+from slopewise.fitting.compact import compact
 from slopewise.fitting.curvature import Whole
 from slopewise.fitting.dataset import Dataset
-from slopewise.fitting.likelihood import Likelihood, compact
+from slopewise.fitting.likelihood import Likelihood
 from slopewise.fitting.penalty import Penalty
 from slopewise.fitting.row_space import row_space
 from slopewise.fitting.solution import Solution

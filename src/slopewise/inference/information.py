@@ -7,6 +7,7 @@ from slopewise.blocks.block import Matrix
 from slopewise.blocks.bordered import Gram, plus_diagonal
 from slopewise.blocks.covariance import Covariance
 from slopewise.blocks.mapped import Mapping
+from slopewise.fitting.compact import compact
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.factorise import GRAM_CONDITION
 from slopewise.fitting.logistic import in_basis, independent_basis
@@ -33,7 +34,7 @@ def inverse_information(
     basis, mapping = independent_basis(data, factor) if factor else (data, None)
     if factor and mapping:
         coefficients = in_basis(coefficients, factor, mapping)
-    hessian = basis.source.reduce(
+    hessian = compact(basis).source.reduce(
         lambda rows: loss.hessian(rows.X, rows.X.times(coefficients), rows.weights)
     )
     inverse = _penalised_inverse(basis, hessian, coefficients, penalty)

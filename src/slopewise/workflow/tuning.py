@@ -31,6 +31,9 @@ FEW_TERMS = 10
 # to this share of a ridge's held-out log loss, it is not tried. Of 166 separated targets in public
 # tables, the 16 that met both marks all had a loss at least 19% higher under Firth's fit.
 MANY_COEFFICIENTS, INVENTED_SHARE = 100, 0.5
+# With this many in a dense Hessian, comparing it would take minutes, so it is never tried where a
+# ridge has something to gain.
+MOST_COMPARED = 1_000
 
 # The most margins that are held at once when many settings are scored.
 SCRATCH = 200_000
@@ -132,9 +135,7 @@ class Tuner:
         losses = np.insert(ridges.losses, 0, np.nan, axis=1)
         trial = Trial([firth, *ridges.settings], losses, ridges.weights)
         best, is_log_loss = trial.best(skip=1), self._study.options.metric in (None, "log_loss")
-        training = self._trainings.of(cells)
-        count, loss = _coefficients(training), trial.mean[best] * training.data.moments().weight
-        if is_log_loss and count >= MANY_COEFFICIENTS and count / 2 > INVENTED_SHARE * loss:
+        if _rules_firth_out(self._trainings.of(cells), trial.mean[best] if is_log_loss else np.inf):
             losses[:, 0] = np.inf
         elif not ridges.falls_for_ever():
             for k, split in enumerate(splits):
@@ -211,6 +212,15 @@ def _coefficients(training: Training) -> int:
     """Return how many coefficients a logistic fit has, for the terms that vary."""
     terms = 1 + np.count_nonzero(training.data.moments().variance[1:])
     return int(terms * (len(training.average) - 1))
+
+
+def _rules_firth_out(training: Training, ridge_loss: float) -> bool:
+    """Say whether Firth's fit has too many coefficients, given a ridge's mean held-out log loss."""
+    count, total = _coefficients(training), ridge_loss * training.data.moments().weight
+    dense = count if len(training.average) > 2 else min(count, training.data.coupled)
+    return dense > MOST_COMPARED or (
+        count >= MANY_COEFFICIENTS and count / 2 > INVENTED_SHARE * total
+    )
 
 
 def scorer(fit: Fit, rule: Rule) -> Callable[[Rows], Scores]:
