@@ -11,6 +11,9 @@ from slopewise.blocks.block import Matrix, Vector, weighted
 
 BATCH_ROWS, FEWEST_BATCHES = 256, 4
 
+# NumPy keeps Python's lock for a product with no more entries than this, however long it takes.
+LOCKED_RESULT = 500
+
 # Batches win below the first width. Where OpenBLAS has its kernels for small products, they win
 # below the second, if the matrix lies row by row.
 NARROW, NARROW_WITH_KERNELS = 32, 160
@@ -18,8 +21,13 @@ NARROW, NARROW_WITH_KERNELS = 32, 160
 
 def cross(A: Matrix, B: Matrix) -> Matrix:
     """Return Aᵀ B."""
-    is_narrow = max(A.shape[1], B.shape[1]) < NARROW
-    return _in_batches(A, B) if is_narrow and _is_long(B) else A.T @ B
+    if not _is_long(B):
+        return A.T @ B
+    if max(A.shape[1], B.shape[1]) < NARROW:
+        return _in_batches(A, B)
+    # A few batches make a result large enough to be worked out beside other threads.
+    batches = LOCKED_RESULT // max(A.shape[1] * B.shape[1], 1) + 1
+    return A.T @ B if batches == 1 else _in_batches(A, B, len(B) // batches)
 
 
 def gram(X: Matrix, weights: Vector | None) -> Matrix:
@@ -63,10 +71,10 @@ def _widest_batched(X: Matrix) -> int:
     return NARROW_WITH_KERNELS if HAS_SMALL_KERNELS and X.strides[1] == X.itemsize else NARROW
 
 
-def _in_batches(A: Matrix, B: Matrix) -> Matrix:
-    batches = len(A) // BATCH_ROWS
-    end = batches * BATCH_ROWS
-    left = A[:end].reshape(batches, BATCH_ROWS, A.shape[1])
-    right = B[:end].reshape(batches, BATCH_ROWS, B.shape[1])
+def _in_batches(A: Matrix, B: Matrix, rows: int = BATCH_ROWS) -> Matrix:
+    batches = len(A) // rows
+    end = batches * rows
+    left = A[:end].reshape(batches, rows, A.shape[1])
+    right = B[:end].reshape(batches, rows, B.shape[1])
     product: Matrix = (left.mT @ right).sum(axis=0) + A[end:].T @ B[end:]
     return product

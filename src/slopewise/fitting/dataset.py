@@ -14,6 +14,7 @@ from slopewise.blocks.dense import Dense, choose_shift
 from slopewise.blocks.device import DeviceArray, beside
 from slopewise.blocks.joined import with_intercept
 from slopewise.blocks.mapped import Mapped, Mapping
+from slopewise.blocks.products import LOCKED_RESULT
 from slopewise.blocks.single import in_single
 from slopewise.blocks.sparse import Sparse, shift_full_columns
 from slopewise.errors import NotFiniteError
@@ -22,7 +23,8 @@ from slopewise.sources.resident import held
 from slopewise.sources.source import Rows, Source
 from slopewise.summaries.moments import Moments
 
-SHORT_ROWS = 64
+# The fewest rows whose margins NumPy multiplies out while other threads go on.
+SHORT_ROWS = 2 * LOCKED_RESULT
 
 
 class Dataset(Struct, frozen=True, dict=True):
