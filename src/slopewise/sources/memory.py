@@ -35,7 +35,7 @@ np.empty(32_000_000, np.uint8)
 
 def cut(rows: int, stored: float, fewest: int = FEWEST_ROWS) -> list[slice]:
     """Return the slices that cut `rows` rows, of `stored` numbers each, into even blocks."""
-    if rows <= fewest:
+    if rows <= fewest or (rows <= MOST_ROWS and rows * stored <= BLOCK_NUMBERS):
         return [slice(0, rows)]
     longest = min(max(BLOCK_NUMBERS / max(stored, 1), fewest), MOST_ROWS)
     count = math.ceil(rows / longest)
