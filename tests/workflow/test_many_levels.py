@@ -48,6 +48,16 @@ CASES = {
     "interaction": (table, {"features": ["x", "kind", "shop"], "terms": ["x:kind"]}),
     "ridge": (table, {"penalty": "ridge", "alpha": 3.0}),
     "lasso": (table, {"penalty": "lasso", "alpha": 0.01}),
+    "tuned lasso": (table, {"penalty": "lasso"}),
+    "elastic net": (table, {"penalty": "elasticnet", "alpha": 0.002, "weights": "w"}),
+    "lasso of rare levels": (
+        lambda: table(1200, 300, rare=True),
+        {"penalty": "lasso", "alpha": 0.003},
+    ),
+    "lasso, nested": (
+        table,
+        {"penalty": "lasso", "alpha": 0.001, "features": ["region", "x", "shop"]},
+    ),
     "components": (table, {"pca": 4}),
     "robust": (table, {"robust": "HC3"}),
     "clustered": (table, {"cluster": "kind", "features": ["x", "shop"]}),

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from slopewise.blocks.block import Matrix, Vector
+from slopewise.blocks.bordered import Bordered
 from slopewise.blocks.mapped import Mapping
 from slopewise.fitting.centred import Centred, with_intercepts
 from slopewise.fitting.dataset import Dataset
@@ -16,7 +17,8 @@ from slopewise.fitting.scatter import Scatter
 from slopewise.fitting.solution import Solution
 from slopewise.fitting.working_set import working_path
 from slopewise.solvers.factor import EPS, lengths
-from slopewise.solvers.l1_path import Reached, l1_path
+from slopewise.solvers.l1_path import Reached, l1_path, level_path
+from slopewise.solvers.level_set import MOST_ROUNDS
 from slopewise.sources.threads import own_threads
 
 # Up to this width the whole Gram matrix costs less than the rounds of a working set.
@@ -51,6 +53,8 @@ def linear_path(
     if needs_working_set(data):
         return _on_working_sets(data, l1, l2, slopes, positive)
     with own_threads():
+        if data.known and isinstance(data.known.xx, Bordered) and not positive:
+            return _on_levels(data, data.known.xx, l1, l2)
         return _on_moments(data.summarised(), l1, l2, slopes, positive)
 
 
@@ -59,6 +63,9 @@ def largest_l1(data: Dataset, positive: bool = False) -> float:
     if needs_working_set(data):
         Z = Centred.of(data)
         pulls = Z.transposed_times(Z.y)
+    elif data.intercept and data.coupled < data.width:
+        moments = data.moments()
+        pulls = moments.xy - moments.mean[:, None] * moments.xy[0]
     else:
         pulls = Scatter.of(data).linear
     return float((pulls if positive else np.abs(pulls)).max(initial=0.0))
@@ -90,6 +97,14 @@ def _on_moments(
     return _solutions(data, coefficients, reached, gaps, l1, l2, "active set")
 
 
+def _on_levels(data: Dataset, gram: Bordered, l1: Vector, l2: Vector) -> list[Solution]:
+    """Fit beside a category of many levels. Centring would mix them, so the intercept stays in."""
+    paths = [level_path(gram, column, l1, l2, data.penalised) for column in data.moments().xy.T]
+    reached = _by_target(paths)
+    found = _solutions(data, reached.coefficients, reached, [None] * len(l1), l1, l2, "active set")
+    return [replace(each, converged=each.steps < MOST_ROUNDS) for each in found]
+
+
 def _on_working_sets(
     data: Dataset, l1: Vector, l2: Vector, start: Matrix | None, positive: bool
 ) -> list[Solution]:
@@ -119,7 +134,7 @@ def _solutions(
     data: Dataset,
     coefficients: Matrix,
     reached: Reached,
-    gaps: Matrix,
+    gaps: Matrix | list[None],
     l1: Vector,
     l2: Vector,
     route: str,

@@ -209,13 +209,13 @@ class Steering:
         if self._stride and width * loss.outputs <= LARGEST_HESSIAN:
             costs[Grade.SAMPLED] = self._sample_cost(self._stride)
         working = self._working_width(point)
-        if (plain.coupled if smooth else working) * loss.outputs <= LARGEST_HESSIAN:
+        if min(plain.coupled, working) * loss.outputs <= LARGEST_HESSIAN:
             costs[Grade.EXACT] = hessian_cost(plain, working)
         return costs
 
     def _working_width(self, point: Point) -> int:
         width = self.plain.data.width
-        if self.shrinkage.l1 is None or point.coefficients.size <= WORKING_SET:
+        if self.shrinkage.l1 is None or self.plain.coupled * self.plain.loss.outputs <= WORKING_SET:
             return width
         active = int(np.count_nonzero(point.coefficients.any(axis=1)))
         return min(width, active + max(active, CANDIDATES))
@@ -269,7 +269,7 @@ class Steering:
         curvature, ridge = measured.curvature, self.shrinkage.l2
         if isinstance(curvature, Whole) and self.shrinkage.l1 is not None:
             hessian = curvature.penalised(self.plain, ridge)
-            self._model = Proximal(np.asarray(hessian), curvature.columns, self.shrinkage)
+            self._model = Proximal(hessian, curvature.columns, self.shrinkage)
             return self._model
         self._model = QuasiNewton(curvature.solver(self.plain, ridge), self.shrinkage, self.rough)
         if inherit and isinstance(earlier, QuasiNewton):

@@ -3,10 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.linalg import lapack
 
 from slopewise.blocks.block import Matrix, Vector
+from slopewise.blocks.bordered import Bordered
 from slopewise.solvers.active_set import PULL_ROUNDING, ActiveSet
+from slopewise.solvers.level_set import LevelSet
 
 # Up to this width a system takes less time to solve than Python takes to ask for it. So all the
 # penalties are solved together, in a few rounds that spare Python rather than arithmetic.
@@ -55,6 +58,19 @@ def l1_path(
         pivots[k] = search.factor.smallest_pivot
         steps[k] += search.steps - before
     return Reached(coefficients, linear - coefficients @ gram, pivots, steps)
+
+
+def level_path(
+    gram: Bordered, linear: Vector, l1: Vector, l2: Vector, penalised: Vector
+) -> Reached:
+    """Do the same for a bordered matrix, with penalties only on the `penalised` coefficients."""
+    coefficients, pivots, steps = np.zeros((len(l1), len(gram))), np.ones(len(l1)), 0 * l1
+    for k in range(len(l1)):
+        ridged = replace(gram, own=gram.own + l2[k] * penalised)
+        search = LevelSet(ridged, coefficients[k - 1])
+        coefficients[k] = search.minimise(linear, l1[k] * penalised)
+        pivots[k], steps[k] = search.smallest_pivot, search.steps
+    return Reached(coefficients, linear - (gram @ coefficients.T).T, pivots, steps.astype(int))
 
 
 def _guess_signs(

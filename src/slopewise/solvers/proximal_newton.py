@@ -3,7 +3,9 @@
 import numpy as np
 
 from slopewise.blocks.block import Indices, Matrix
+from slopewise.blocks.bordered import Bordered, Gram, diagonal_view
 from slopewise.solvers.active_set import ActiveSet
+from slopewise.solvers.level_set import LevelSet
 from slopewise.solvers.newton import Point
 from slopewise.solvers.shrinkage import Shrinkage
 
@@ -17,11 +19,11 @@ class Proximal:
     The other columns' coefficients do not move. The L1 penalty in `shrinkage` may be changed.
     """
 
-    def __init__(self, hessian: Matrix, columns: Indices, shrinkage: Shrinkage) -> None:
+    def __init__(self, hessian: Gram, columns: Indices, shrinkage: Shrinkage) -> None:
         self.shrinkage = shrinkage
-        hessian.flat[:: len(hessian) + 1] *= 1 + DAMPING
+        diagonal_view(hessian)[:] *= 1 + DAMPING
         self._hessian, self._columns = hessian, columns
-        self._search: ActiveSet | None = None
+        self._search: ActiveSet | LevelSet | None = None
 
     def step(self, point: Point) -> Matrix:
         """Return the step to the minimum."""
@@ -35,7 +37,10 @@ class Proximal:
                 step if l1 is None else step + l1,
             )
         )
-        self._search = self._search or ActiveSet(self._hessian, here)
-        there = self._search.minimise(self._hessian @ here - gradient, prices)
+        hessian = self._hessian
+        self._search = self._search or (
+            LevelSet(hessian, here) if isinstance(hessian, Bordered) else ActiveSet(hessian, here)
+        )
+        there = self._search.minimise((hessian @ here[:, None])[:, 0] - gradient, prices)
         step[self._columns] = (there - here).reshape(-1, len(self._columns)).T
         return step

@@ -34,9 +34,11 @@ FOLD_TOLERANCE = 1e-4
 # One case that this puts on the other side of the threshold moves precision and recall by over
 # 1e-4 unless its class has many. The folds that are reported keep that to about this chance.
 FLIP_CHANCE, MANY_CASES = 0.01, 30_000
-# A fit that only helps to choose a setting may stop sooner, and on a path through few rows sooner
-# still. This over the root of the rows is a tenth of the least error that sampling leaves.
-INNER_TOLERANCE, PATH_TOLERANCE, SAMPLING_TOLERANCE = 1e-3, 1e-2, 0.2
+# A fit that only helps to choose a setting may stop sooner.
+INNER_TOLERANCE = 1e-3
+# Ridges that must clearly beat the plain fit may stop sooner still: at this over the root of the
+# rows, which is a tenth of the least error that sampling leaves, but never beyond the second mark.
+SAMPLING_TOLERANCE, LOOSEST_TOLERANCE = 0.2, 1e-2
 
 
 class Fit(Struct, frozen=True):
@@ -315,10 +317,10 @@ class Learner:
             return linear_path.linear_path(data, penalties)
         # Each training set has components of its own, so another's coefficients are no guide.
         guide = self._paths.get(tuple(family)) if family[0].components is None else None
-        tolerance = self._tolerance(training)
-        if len(family) > 1:
+        tolerance = INNER_TOLERANCE if len(family) > 1 else self._tolerance(training)
+        if len(family) > 1 and self._options.penalty == "auto" and not self._options.alpha:
             sampled = SAMPLING_TOLERANCE / data.moments().weight ** 0.5
-            tolerance = min(max(sampled, INNER_TOLERANCE), PATH_TOLERANCE)
+            tolerance = min(max(sampled, INNER_TOLERANCE), LOOSEST_TOLERANCE)
         path = logistic_path.logistic_path(data, loss, penalties, tolerance=tolerance, guide=guide)
         self._paths.setdefault(tuple(family), path)
         return path

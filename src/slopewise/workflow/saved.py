@@ -1,6 +1,7 @@
 """A model as a JSON file: writing it, and reading it back without trusting it."""
 
 import json
+import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass, replace
@@ -116,7 +117,7 @@ def from_json(content: bytes, source: str) -> Saved:
 def _checksum(body: Any) -> str:
     """Return the CRC-32 of some data, which stays as it is when a tool only rewrites the JSON."""
     # JSON has one kind of number, and many tools write 1.0 as 1.
-    text = encoded(body, "sorted").replace(b".0,", b",").replace(b".0]", b"]").replace(b".0}", b"}")
+    text = re.sub(rb"\.0(?=[,\]}])", b"", encoded(body, "sorted"))
     return f"{zlib.crc32(text):08x}"
 
 
