@@ -54,6 +54,12 @@ def mapped(rng, rows, columns):
     chosen = rng.permutation(X.shape[1])[: X.shape[1] // 2 + 1]
     scale, turn = rng.random(len(chosen)), rng.standard_normal((len(chosen), columns))
     mapping = Mapping.choosing(chosen, X.shape[1], scale)
+    if rng.integers(3) == 0:
+        # Centred and scaled, with a few columns that mix several, or with many.
+        T = np.eye(X.shape[1]) * rng.random(X.shape[1])
+        T[0] += rng.standard_normal(X.shape[1])
+        T = np.c_[T, rng.standard_normal((X.shape[1], rng.choice([2, 60])))]
+        return Mapped(base, Mapping(csr_array(T))), X @ T
     if rng.integers(2):
         return Mapped(base, mapping), X[:, chosen] * scale
     return Mapped(base, mapping.then(Mapping(turn))), (X[:, chosen] * scale) @ turn
