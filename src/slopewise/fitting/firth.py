@@ -15,6 +15,7 @@ from slopewise.fitting.compact import compact
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.likelihood import Likelihood
 from slopewise.fitting.logistic import on_independent_columns
+from slopewise.fitting.logistic_path import head_start
 from slopewise.fitting.penalty import Penalty
 from slopewise.fitting.solution import Solution
 from slopewise.fitting.steering import Steering
@@ -41,6 +42,9 @@ SHORT_MOVE = 0.1
 
 # The log determinant is noisy sooner than the loss is, so correlated columns are rotated sooner.
 ROTATED_CONDITION = 1e3
+
+# A class this far behind, in log odds, is not in a tail that some early step has strayed into.
+OUT_OF_THE_RUNNING = 40.0
 
 # A fit under a ridge worth this many rows is a start that takes only plain gradients to find.
 START_ROWS, START_TOLERANCE = 0.25, 0.01
@@ -87,10 +91,10 @@ def _descend(
 
 def _start(plain: Likelihood) -> Matrix:
     ridge = Shrinkage(START_ROWS * plain.scale**2 * plain.data.penalised[:, None], None)
-    null = plain.null_coefficients(extra=0.5)
     if not plain.totals.all():
-        return null
-    return minimise(Steering(plain, ridge), plain.evaluate, null, START_TOLERANCE).coefficients
+        return plain.null_coefficients(extra=0.5)
+    steering = Steering(plain, ridge)
+    return minimise(steering, plain.evaluate, head_start(steering), START_TOLERANCE).coefficients
 
 
 class _Firth:
@@ -194,4 +198,7 @@ class _Sketch(_Firth):
     def _where_to_bend(self, margins: Matrix) -> Matrix:
         # Far out in a tail the extra cases' loss is straight. Taken nearer in, their curvature is
         # that of a parabola about zero, so that no early step shoots into the other tail.
-        return np.asarray(np.arcsinh(margins))
+        logs = self.plain.loss.log_probabilities(margins).T
+        gaps = logs.max(axis=0) - logs
+        bent = np.where(gaps < OUT_OF_THE_RUNNING, np.arcsinh(gaps), OUT_OF_THE_RUNNING)
+        return self.plain.loss.margins_of(np.exp(-bent)).T

@@ -158,10 +158,11 @@ def search(problem: Problem, point: Point, tolerance: float) -> Search[Descent]:
         if (hessians := hessians + whole) > MOST_HESSIANS:
             break
         reached, flat = yield from _line_search(problem, point, step, min(1, LONGEST_STEP / size))
-        level = flat and exact and problem.size(point, 0 * step) < STEP_ROUNDING
+        is_noisy = point.noise > 0
+        level = flat and (is_noisy or (exact and problem.size(point, 0 * step) < STEP_ROUNDING))
         if (idle := idle + level) > MOST_IDLE or (reached is None and (exact or restarted)):
             # A penalty makes sure of an optimum, and no point can be told to be any nearer it.
-            converged = size < STEP_ROUNDING or (level and problem.shrinkage.binds)
+            converged = size < STEP_ROUNDING or (level and (is_noisy or problem.shrinkage.binds))
             escape = None if converged else problem.escape(point.coefficients, step)
             return Descent(point.coefficients, size, converged, steps, point, escape)
         restarted = reached is None

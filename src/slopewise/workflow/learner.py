@@ -110,7 +110,7 @@ def _families(settings: Sequence[Setting]) -> list[list[Setting]]:
 
 
 class Learner:
-    """Fits settings on demand. Earlier fits lend later ones a start, which only saves time."""
+    """Fits settings on demand. Earlier fits lend later ones a start, where that only saves time."""
 
     def __init__(self, trainings: Trainings) -> None:
         self.trainings = trainings
@@ -135,10 +135,7 @@ class Learner:
         return replace(fit, solution=solution, is_sketch=False)
 
     def sketch(self, cells: Cells, setting: Setting) -> Fit:
-        """Return a fit that no held-out row is to judge yet, or raise why there is none."""
-        if (cells, setting) not in self._fits and setting.is_unpenalised:
-            training = self.trainings.of(cells)
-            self._fits[cells, setting] = self._unpenalised(training, setting, is_judged=False)
+        """Return one fit or sketch, or raise the reason why there is none."""
         (fit,) = self.fits(cells, [setting])
         if isinstance(fit, InputError):
             raise fit
@@ -175,7 +172,7 @@ class Learner:
     def _fit_family(self, training: Training, family: list[Setting]) -> Sequence[Fit | InputError]:
         first = family[0]
         if first.is_unpenalised:
-            return [self._unpenalised(training, first, is_judged=True)]
+            return [self._unpenalised(training, first)]
         mapping, data, loss, alphas, penalties = self._problem(training, family)
 
         def built(k: int, solution: Solution) -> Fit:
@@ -220,7 +217,7 @@ class Learner:
         rotation[0, 0], rotation[1:, 1:] = 1.0, axes.T
         return training.standardiser.then(Mapping(rotation))
 
-    def _unpenalised(self, training: Training, setting: Setting, is_judged: bool) -> Fit:
+    def _unpenalised(self, training: Training, setting: Setting) -> Fit:
         """Return the plain fit, or Firth's where the plain one has no finite answer."""
         (mapping, data), loss = self._terms(training, setting), self._loss
         if loss is None:
@@ -228,9 +225,9 @@ class Learner:
         solution, direction = self.attempt(training.cells, setting)
         if solution and setting.penalty != "firth":
             return Fit(training, setting, solution, loss, mapping)
-        # Firth's loss may have several minima, so the final fit always starts afresh. So does a
-        # sketch that held-out rows will judge: it keeps some of its start, which has seen them.
-        is_afresh = training is self.trainings.whole or (is_judged and mapping is None)
+        # Firth's loss often has several minima. A start from the whole table would pick one that
+        # suits the held-out rows, and the final fit must not depend on what else was tried.
+        is_afresh = mapping is None or training is self.trainings.whole
         sketch = sketch_firth(
             data, loss, None if is_afresh else self._start(data, training, setting)
         )
