@@ -47,7 +47,7 @@ ROTATED_CONDITION = 1e3
 OUT_OF_THE_RUNNING = 40.0
 
 # A fit under a ridge worth this many rows is a start that takes only plain gradients to find.
-START_ROWS, START_TOLERANCE = 0.25, 0.01
+START_ROWS, START_TOLERANCE = 0.25, 0.1
 
 # A given tolerance is also met by steps of this many times as much in standard errors, on average.
 # A sketch therefore stops at a twentieth of one.
@@ -167,14 +167,13 @@ class _Firth:
 
     def _extra(self, rows: Rows, margins: Matrix, leverage: Vector) -> Gram | None:
         """Return the Hessian of the cases that the penalty adds to some rows."""
-        loss, margins = self.plain.loss, self._where_to_bend(margins)
+        loss, heavy = self.plain.loss, np.flatnonzero(leverage > SLIGHT_LEVERAGE)
+        if not len(heavy):
+            return None
+        if 2 * len(heavy) <= len(rows):
+            rows, margins, leverage = rows.take(heavy), margins[heavy], leverage[heavy]
         cases = np.abs(leverage) * rows.each_weight * loss.classes / (2 * loss.outputs)
-        heavy = np.flatnonzero(leverage > SLIGHT_LEVERAGE)
-        if 2 * len(heavy) > len(rows):
-            return loss.hessian(rows.X, margins, cases)
-        return (
-            loss.hessian(rows.X.take(heavy), margins[heavy], cases[heavy]) if len(heavy) else None
-        )
+        return loss.hessian(rows.X, self._where_to_bend(margins), cases)
 
     def _moved(self, move: Matrix) -> float:
         return float(np.abs(move * self.plain.scale).max())
