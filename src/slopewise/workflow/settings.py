@@ -26,6 +26,10 @@ STAGES = {
     "lasso": np.split(_LASSO, range(15, len(_LASSO), 6)),
 }
 
+# A ridge that nobody asked for goes no weaker than these stages. Beyond them each strength needs a
+# QR factorisation, and even on spectra the choice only follows the folds' noise.
+UNASKED_STAGES = 3
+
 # Every count of components is tried up to this one, and then counts that grow by a factor.
 EVERY_COUNT, COUNT_GROWTH = 8, 1.3
 
@@ -74,7 +78,7 @@ def plan_search(options: Options, whole: Training, classes: int) -> Search:
             penalty = "none"
         else:
             stages = [[Setting("ridge", None, s) for s in stage] for stage in STAGES["ridge"]]
-            return Search(stages, favourite=Setting())
+            return Search(stages[:UNASKED_STAGES], favourite=Setting())
     strengths: list[list[tuple[PenaltyKind, float | None, float | None]]]
     if penalty in ("none", "firth"):
         strengths = [[(penalty, None, None)]]
