@@ -92,7 +92,7 @@ def chance(
     """
     pooled = np.add(old, new) / (old_rows + new_rows)
     deviance = sum(
-        rel_entr(count, rows * pooled) + rel_entr(np.subtract(rows, count), rows * (1 - pooled))
+        rel_entr(count, rows * pooled) + rel_entr(rows - np.asarray(count), rows * (1 - pooled))
         for count, rows in [(old, old_rows), (new, new_rows)]
     )
     return np.asarray(chdtrc(dof, 2 * np.maximum(deviance, 0.0)))

@@ -94,4 +94,4 @@ def _contrast(codes: Indices, sizes: Vector, chance: float) -> _Contrast | None:
     ratio = means.max() / max(means.min(), 1e-12)
     if ratio < NOTABLE_RATIO or fdtrc(len(large) - 1, spare, statistic) > chance:
         return None
-    return _Contrast(between, ratio, large[means.argmax()], large[means.argmin()])
+    return _Contrast(between, ratio, int(large[means.argmax()]), int(large[means.argmin()]))

@@ -124,7 +124,7 @@ def _by_dual(data: Dataset, count: int) -> Components:
     kernel, rows, weight = Z.kernel()[0], len(Z.roots), float(Z.roots @ Z.roots)
     # Centring leaves one dimension fewer than there are rows.
     squares, scores = _leading_eigenpairs(kernel, min(count, rows - 1))
-    total = kernel.trace()
+    total = float(kernel.trace())
     if _are_sure(squares, Z.mean, weight):
         axes = Z.transposed_times(scores.T / np.sqrt(squares)).T
     else:

@@ -18,6 +18,7 @@ from slopewise.blocks.bordered import Gram
 from slopewise.blocks.covariance import Covariance
 from slopewise.blocks.dense import Dense
 from slopewise.blocks.one_hot import FILLED
+from slopewise.blocks.sparse import Sparse
 from slopewise.fitting.dataset import Dataset
 from slopewise.inference.influence import ALONE, leverage
 from slopewise.losses.logistic import LogLoss, Multinomial
@@ -95,8 +96,8 @@ class Sandwich(Struct, frozen=True):
             factor *= (cases - 1) / (cases - self.inverse.rank)
         if count <= width and self.inverse.own is not None:
             return self._from_root(sums.T.toarray() * factor**0.5), count
-        rows = sums.toarray() if sums.nnz > FILLED * count * width else sums
-        return self._around(csr_array(rows.T @ rows).toarray() * factor), count
+        rows = Dense(sums.toarray()) if sums.nnz > FILLED * count * width else Sparse(sums)
+        return self._around(rows.gram() * factor), count
 
     @property
     def _whitens_rows(self) -> bool:

@@ -31,7 +31,7 @@ def sigmoid(logits: ArrayLike) -> Vector:
     >>> sigmoid([-1000, 0, 1000]).tolist()
     [0.0, 0.5, 1.0]
     """
-    return expit(np.asarray(logits, dtype=np.float64))  # type: ignore[no-any-return]
+    return expit(np.asarray(logits, dtype=np.float64))
 
 
 def rmse(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = None) -> float:

@@ -99,7 +99,9 @@ class Ranking(Struct, frozen=True, dict=True):
 
     @cached_property
     def _sorted(self) -> _Entries:
-        columns = [np.concatenate([run[k] for run in self.runs]) for k in range(3)]
+        columns = [
+            np.concatenate(each) for each in zip(*(run[:3] for run in self.runs), strict=True)
+        ]
         if any(run.behind is not None for run in self.runs):
             columns.append(np.hstack([run.inner for run in self.runs]))
         order = np.argsort(columns[0])[::-1]

@@ -125,7 +125,10 @@ class Verdicts(Struct, frozen=True):
             # Never choosing a class that is there must not raise the average precision.
             never = np.isnan(each["precision"]) & ~np.isnan(each["recall"])
             each["precision"] = np.where(never, 0.0, each["precision"])
-        mean = {name: float(ratio(np.nansum(v), np.isfinite(v).sum())) for name, v in each.items()}
+        mean = {
+            name: float(ratio(np.nansum(v), float(np.isfinite(v).sum())))
+            for name, v in each.items()
+        }
         return {
             "log_loss": self.log_loss / self.weight,
             "brier": self.brier / self.weight,

@@ -13,7 +13,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from slopewise.sources.memory import cut
-from slopewise.sources.source import Place, Rows, Summary, merge
+from slopewise.sources.source import Place, Rows, Summary, leafwise, merge
 
 Piece = TypeVar("Piece", covariant=True)
 Made = TypeVar("Made")
@@ -69,11 +69,7 @@ def merged(summaries: Iterable[Any]) -> Any:
 
 def condensed(summary: Any) -> Any:
     """Return a summary whose size does not depend on its rows, by asking those that it holds."""
-    if isinstance(summary, dict):
-        return {key: condensed(value) for key, value in summary.items()}
-    if isinstance(summary, tuple):
-        return getattr(summary, "_make", tuple)(map(condensed, summary))
-    return summary.condensed() if hasattr(summary, "condensed") else summary
+    return leafwise(lambda part: part.condensed() if hasattr(part, "condensed") else part, summary)
 
 
 class _Census(Struct):

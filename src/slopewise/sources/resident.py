@@ -9,7 +9,7 @@ import numpy as np
 
 from slopewise.blocks.device import DeviceArray
 from slopewise.sources.memory import Memory, evenly
-from slopewise.sources.source import Rows, Summary, merge
+from slopewise.sources.source import Rows, Summary, leafwise, merge
 
 # Each block costs dozens of launches and a wait for its summary, so blocks are as long as there
 # is commonly room for: a widened or weighted copy of one takes 2 GB.
@@ -28,7 +28,7 @@ class Resident(Memory, frozen=True):
         def summarise_block(rows: Rows) -> Any:
             for change in self.changes:
                 rows = change(rows)
-            return _fetched(summarise(rows))
+            return leafwise(_fetched, summarise(rows))
 
         blocks = (
             piece if len(piece) <= longest else piece.take(part)
@@ -49,8 +49,6 @@ def held(pieces: Sequence[Rows]) -> Memory:
 
 
 def _fetched(summary: Any) -> Any:
-    if isinstance(summary, dict):
-        return {key: _fetched(value) for key, value in summary.items()}
-    if isinstance(summary, list | tuple):
-        return getattr(summary, "_make", type(summary))(map(_fetched, summary))
+    if isinstance(summary, list):
+        return [leafwise(_fetched, each) for each in summary]
     return np.asarray(summary) if isinstance(summary, DeviceArray) else summary

@@ -100,3 +100,12 @@ def merge(first: Any, second: Any) -> Any:
         fields = map(merge, first, second)
         return first._make(fields) if hasattr(first, "_make") else tuple(fields)
     return first + second
+
+
+def leafwise(change: Callable[[Any], Any], summary: Any) -> Any:
+    """Return a summary with every value in its tuples and dictionaries changed."""
+    if isinstance(summary, dict):
+        return {key: leafwise(change, value) for key, value in summary.items()}
+    if isinstance(summary, tuple):
+        return getattr(summary, "_make", tuple)(leafwise(change, each) for each in summary)
+    return change(summary)

@@ -58,7 +58,7 @@ class Stream(Struct, Parts[Piece], Homebound, frozen=True):
         summary: Any = None
         for own in self.each(lambda k, piece: condensed(summarise(k, piece)), only):
             summary = condensed(merged([summary, own]))
-        return summary  # type: ignore[no-any-return]
+        return summary
 
     def each(
         self, make: Callable[[int, Piece], Made], only: Sequence[int] | None = None

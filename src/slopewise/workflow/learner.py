@@ -132,7 +132,8 @@ class Learner:
             (solution,) = logistic_path.logistic_path(
                 fit.data, fit.loss, [fit.penalty], tolerance=tolerance, start=start
             )
-        return replace(fit, solution=solution, is_sketch=False)
+        passes, steps = fit.solution.passes + solution.passes, fit.solution.steps + solution.steps
+        return replace(fit, solution=replace(solution, passes=passes, steps=steps), is_sketch=False)
 
     def sketch(self, cells: Cells, setting: Setting) -> Fit:
         """Return one fit or sketch, or raise the reason why there is none."""

@@ -68,7 +68,7 @@ def cloud(
     row = np.rint(np.interp(y, y_span, (0, rows - 1))).astype(np.intp)
     column = (np.interp(x, x_span, (0, columns - 1)) + (1 - row % 2) / 2).astype(np.intp)
     counts = np.bincount(row * columns + column, minlength=rows * columns).reshape(rows, columns)
-    depth = np.ceil(4 * np.log(np.maximum(counts, 1)) / np.log(max(counts.max(), 16)))
+    depth = np.ceil(4 * np.log(np.maximum(counts, 1)) / np.log(counts.max(initial=16)))
     marks = np.where(counts > 0, np.minimum(depth, 4) + ord("0"), ord(" ")).astype(np.uint8)
     return Cloud(
         x_span, y_span, float(columns), tuple(r.tobytes().decode().rstrip() for r in marks)
