@@ -88,3 +88,18 @@ def test_thousands_of_levels_are_fitted_exactly():
     x = sw.fit(frame, "y", penalty="none").to_dict()["coefficients"][1]
     assert x["estimate"] == pytest.approx(slope, rel=1e-10)
     assert x["std_error"] == pytest.approx((noise / (within.x @ within.x)) ** 0.5, rel=1e-10)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_lasso_of_noise_leaves_no_rounding_in_the_model(seed):
+    rng = np.random.default_rng(seed)
+    shop = [f"s{k}" for k in rng.integers(150, size=900)]
+    frame = pd.DataFrame({"shop": shop, "x": rng.normal(size=900), "y": rng.normal(size=900)})
+    estimates = sw.fit(frame, "y", penalty="lasso", folds=0).coefficients.estimate.abs()
+    assert not estimates.between(0, 1e-9, "right").any()
+
+
+def test_a_lasso_gives_the_effect_of_twin_columns_to_one():
+    frame = table()[["x", "shop", "y"]].assign(twin=lambda t: t.x)
+    estimates = sw.fit(frame, "y", penalty="lasso", alpha=0.01, folds=0).coefficients
+    assert np.count_nonzero(estimates.set_index("term").estimate[["x", "twin"]]) == 1

@@ -1,4 +1,4 @@
-"""A fit that is stopped early must owe nothing to the rows that judge it."""
+"""A fold's fit, even one that is stopped early, must owe nothing to the rows that judge it."""
 
 import numpy as np
 import pytest
@@ -49,3 +49,31 @@ def test_the_chosen_sketch_is_finished():
     fixed = sw.fit(separated(), "y", penalty="ridge", alpha=tuned.result.penalty.alpha)
     estimates = (model.coefficients["estimate"] for model in (tuned, fixed))
     np.testing.assert_allclose(*estimates, atol=1e-8)
+
+
+def fold_fits(frame, **given):
+    options = Options.of(**given)
+    study = prepare(read_table(frame, options), options)
+    tuner = tuner_for(study)
+    tuner.learn(study.folds.everything)
+    return [tuner.learn(split.training).fit for split in study.folds.outer()]
+
+
+def test_a_folds_lasso_does_not_pick_the_twin_that_suits_later_rows():
+    rng = np.random.default_rng(0)
+    x, noise, late = rng.normal(size=1200), rng.normal(size=1200), np.arange(1200) >= 1000
+    frame = {"t": np.arange(1200), "y": x + rng.logistic(size=1200) > 0}
+    options = {"target": "y", "time": "t", "ignore": "t", "penalty": "lasso", "alpha": 0.01}
+    spoilt = np.where(late, noise, x)
+    one, other = (
+        fold_fits(frame | {"a": a, "b": b}, **options)[-1] for a, b in [(x, spoilt), (spoilt, x)]
+    )
+    np.testing.assert_allclose(one.coefficients[1:], other.coefficients[1:], atol=1e-4)
+
+
+def test_a_short_fold_tries_ridge_however_long_the_whole_table_is():
+    rng = np.random.default_rng(0)
+    frame = {f"x{j}": rng.normal(size=500) for j in range(20)}
+    frame |= {"t": np.arange(500), "y": frame["x0"] + 3 * rng.normal(size=500)}
+    assert fold_fits(frame, target="y", time="t", ignore="t")[0].kind == "ridge"
+    assert sw.fit(frame, "y", time="t", ignore="t").result.penalty.reason.endswith("are enough")

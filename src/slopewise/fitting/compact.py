@@ -15,7 +15,7 @@ from slopewise.sources.memory import Memory
 from slopewise.sources.source import Rows
 
 # A table of so few numbers is copied in less time than a single pass takes.
-SMALL_TABLE = 100_000
+COPIED_TABLE = 100_000
 # So is a longer one that lies in pieces, or is changed as it is read.
 SCATTERED_TABLE = 1_000_000
 # It becomes a plain array if it stores over this share of its terms.
@@ -29,7 +29,7 @@ def compact(data: Dataset) -> Dataset:
     source, numbers = data.source, data.source.rows * data.width
     is_scattered = not isinstance(source, Memory) or len(source.pieces) > 1 or source.changes
     is_full = source.stored > FULL_SHARE * data.width
-    as_array = numbers <= (SCATTERED_TABLE if is_scattered and is_full else SMALL_TABLE)
+    as_array = numbers <= (SCATTERED_TABLE if is_scattered and is_full else COPIED_TABLE)
     as_codes = is_scattered and not is_full and source.rows * source.stored <= CODED_TABLE
     if data.remote or not (as_array or as_codes):
         return data

@@ -18,7 +18,7 @@ from slopewise.fitting.solution import Solution
 from slopewise.fitting.working_set import working_path
 from slopewise.solvers.factor import EPS, lengths
 from slopewise.solvers.l1_path import Reached, l1_path, level_path
-from slopewise.solvers.level_set import MOST_ROUNDS
+from slopewise.solvers.level_set import MOST_ROUNDS, suits_level_set
 from slopewise.sources.threads import own_threads
 
 # Up to this width the whole Gram matrix costs less than the rounds of a working set.
@@ -53,8 +53,9 @@ def linear_path(
     if needs_working_set(data):
         return _on_working_sets(data, l1, l2, slopes, positive)
     with own_threads():
-        if data.known and isinstance(data.known.xx, Bordered) and not positive:
-            return _on_levels(data, data.known.xx, l1, l2)
+        gram = data.known and data.known.xx
+        if isinstance(gram, Bordered) and not positive and suits_level_set(gram):
+            return _on_levels(data, gram, l1, l2)
         return _on_moments(data.summarised(), l1, l2, slopes, positive)
 
 

@@ -58,7 +58,8 @@ def logistic_path(
     `Multinomial.per_class`. `tolerance` is in log odds per typical value of a column: 1e-4 is
     ample for comparing penalties. `guide` is the path of similar rows, such as another fold's,
     with the same columns and penalties. It lends starting points and Hessians, and like `start`,
-    which is for the first penalty, it changes only how soon the optimum is reached.
+    which is for the first penalty, it changes only how soon the optimum is reached, or which
+    one, where a lasso of dependent columns has several.
     """
     if not any(penalty.l1 for penalty in penalties) and (space := row_space(data)):
         path = logistic_path(space.data, loss, penalties, tolerance=tolerance)

@@ -64,13 +64,13 @@ def level_path(
     gram: Bordered, linear: Vector, l1: Vector, l2: Vector, penalised: Vector
 ) -> Reached:
     """Do the same for a bordered matrix, with penalties only on the `penalised` coefficients."""
-    coefficients, pivots, steps = np.zeros((len(l1), len(gram))), np.ones(len(l1)), 0 * l1
-    for k in range(len(l1)):
-        ridged = replace(gram, own=gram.own + l2[k] * penalised)
-        search = LevelSet(ridged, coefficients[k - 1])
-        coefficients[k] = search.minimise(linear, l1[k] * penalised)
-        pivots[k], steps[k] = search.smallest_pivot, search.steps
-    return Reached(coefficients, linear - (gram @ coefficients.T).T, pivots, steps.astype(int))
+    point, found = np.zeros(len(gram)), []
+    for lasso, ridge in zip(l1, l2, strict=True):
+        search = LevelSet(replace(gram, own=gram.own + ridge * penalised), point)
+        point = search.minimise(linear, lasso * penalised)
+        found.append((point, search.smallest_pivot, search.steps))
+    coefficients, pivots, steps = map(np.array, zip(*found, strict=True))
+    return Reached(coefficients, linear - (gram @ coefficients.T).T, pivots, steps)
 
 
 def _guess_signs(

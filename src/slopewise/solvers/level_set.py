@@ -11,6 +11,7 @@ import numpy as np
 from slopewise.blocks.block import Vector
 from slopewise.blocks.bordered import Bordered
 from slopewise.solvers.active_set import ActiveSet
+from slopewise.solvers.cholesky import cholesky
 
 # Levels that are in the fit may explain another column wholly. This keeps a step along it finite.
 LEAST_DAMPING = 1e-10
@@ -18,10 +19,25 @@ LEAST_DAMPING = 1e-10
 WILD = 10
 # A step this short, beside the whole fit, leaves only rounding to mend.
 SETTLED = 1e-9
+# A level that pulls harder than its penalty by only this share does so through rounding.
+DUST = 1e-10
 # Searches end within a dozen rounds, unless they are moving among equally good points.
 MOST_ROUNDS = 100
 # A step that overshoots is cut back to where this share of its slope is left.
 FLATTENED, MOST_HALVINGS = 0.1, 100
+
+
+# Damping shares an effect out among dependent columns, where an `ActiveSet` gives it to one. So
+# that is used beyond this condition number, up to the width at which it takes minutes.
+CONDITION, WIDEST_DENSE = 1e4, 2_000
+
+
+def suits_level_set(gram: Bordered) -> bool:
+    """Say whether a `LevelSet` is the better search for a matrix."""
+    if len(gram) > WIDEST_DENSE:
+        return True
+    factor = cholesky(gram)
+    return bool(factor.rank == np.count_nonzero(gram.own) and factor.condition < CONDITION)
 
 
 class _State(NamedTuple):
@@ -57,8 +73,9 @@ class LevelSet:
                 break
             is_wild = proposed > WILD * size > 0
             damping = damping * proposed / size if is_wild else max(damping / WILD, LEAST_DAMPING)
-        self._coupled = state.levels[coupled] = state.coupled
-        return state.levels
+        found = np.where(np.abs(state.levels) * self._gram.own > DUST * l1, state.levels, 0.0)
+        self._coupled = found[coupled] = state.coupled
+        return found
 
     def _at(self, coupled: Vector, linear: Vector, l1: Vector) -> _State:
         border = self._gram.border

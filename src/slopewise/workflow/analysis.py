@@ -149,6 +149,6 @@ def _separation(tuner: Tuner, fit: Fit, folds: list[Learnt], wide: bool) -> Sepa
     """Tell of separation even where a ridge, chosen for other reasons, has hidden it."""
     separated, direction = fit.separated, fit.direction
     if fit.loss and fit.alpha and tuner.search.favourite and not wide:
-        plain, direction = tuner.learner.attempt(fit.training.cells, Setting())
-        separated = plain is None
+        attempt = tuner.learner.attempt(fit.training.cells, Setting())
+        separated, direction = attempt.separated, attempt.direction
     return Separation(separated, direction, sum(each.fit.separated for each in folds))

@@ -15,7 +15,7 @@ from slopewise.results.result import (
 )
 from slopewise.workflow.learner import Fit
 from slopewise.workflow.options import Options
-from slopewise.workflow.settings import has_too_few_rows, rows_per_term
+from slopewise.workflow.settings import has_too_few_rows, is_short_of_rows, rows_per_term
 from slopewise.workflow.tuning import Learnt, Tuner
 
 # A longer history of gradient descent is thinned to about this many steps.
@@ -38,24 +38,26 @@ def _why_asked(learnt: Learnt, options: Options, classes: int) -> str:
         return "as asked, with alpha chosen by cross-validation"
     if options.penalty != "auto" or options.alpha:
         return "as asked"
-    if options.pca or options.solver == "gd" or options.robust or options.cluster:
-        return "none was asked for"
-    each = rows_per_term(learnt.fit.training, classes)
-    return f"{each:,.0f} {'cases' if classes else 'rows'} for each term are enough"
+    return "none was asked for"
 
 
 def _why_chosen(learnt: Learnt, options: Options, classes: int) -> str:
     fit, trial = learnt.fit, learnt.trial
     if has_too_few_rows(fit.training, classes):
         return "there are more terms than rows, so the plain fit has no unique answer"
+    if options.robust or options.cluster:
+        return "none was asked for"
+    if not is_short_of_rows(options, fit.training, classes):
+        each = rows_per_term(fit.training, classes)
+        return f"{each:,.0f} {'cases' if classes else 'rows'} for each term are enough"
     if trial is None:
         return "ridge could gain little" if learnt.splits else "there are too few rows to try one"
     if fit.kind != "ridge":
         return "ridge did not clearly predict better"
-    if np.isinf(trial.mean[0]) and learnt.against_firth:
+    if trial.is_first_ruled_out:
         return "the classes separate, and there are too few cases for Firth's fit of so many terms"
     if np.isinf(trial.mean[0]):
-        return "there are barely more rows than terms, too few to validate the plain fit"
+        return "some folds have more terms than rows, so the plain fit cannot be validated"
     metric = _metric_name(options, classes).replace("_", " ")
     if learnt.against_firth:
         return f"the classes separate, and its cross-validated {metric} clearly beats Firth's fit"

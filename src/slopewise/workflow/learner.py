@@ -23,6 +23,7 @@ from slopewise.fitting.separation import separates
 from slopewise.fitting.solution import Solution
 from slopewise.losses.logistic import LogLoss, Multinomial
 from slopewise.results.result import PenaltyKind
+from slopewise.solvers.cholesky import cholesky
 from slopewise.workflow.folds import Cells
 from slopewise.workflow.settings import Setting
 from slopewise.workflow.training import Training, Trainings
@@ -92,6 +93,10 @@ class Attempt(NamedTuple):
     solution: Solution | None
     direction: Matrix | None = None
 
+    @property
+    def separated(self) -> bool:
+        return self.solution is None
+
 
 class _Problem(NamedTuple):
     """What a solver is given for some settings. `alphas` are on scikit-learn's scales."""
@@ -107,6 +112,15 @@ def _families(settings: Sequence[Setting]) -> list[list[Setting]]:
     """Return the runs of settings that differ only in their penalty's strength."""
     runs = groupby(settings, lambda setting: setting._replace(alpha=None, strength=None))
     return [list(run) for _, run in runs]
+
+
+def _may_be_guided(training: Training, setting: Setting, penalty: Penalty) -> bool:
+    """Say whether another training set's fit, which has seen held-out rows, can only save time."""
+    if setting.components is not None:
+        return False
+    # Among dependent terms a lasso has many optima, and would keep to the guide's.
+    gram = training.data.moments().xx
+    return penalty.l2 > 0 or cholesky(gram).rank == np.count_nonzero(gram.diagonal())
 
 
 class Learner:
@@ -237,10 +251,11 @@ class Learner:
 
     def _attempt(self, training: Training, setting: Setting, loss: LogLoss) -> Attempt:
         mapping, data = self._terms(training, setting)
-        earlier = self._attempts.get(self._forerunner(training, setting))
+        forerunner = self._forerunner(training, setting)
+        earlier = self._attempts.get(forerunner) if forerunner else None
         if mapping is None and training.has_pure_level:
             return Attempt(None)
-        if earlier and earlier.solution is None:
+        if earlier and earlier.separated:
             # Classes that fewer components separate stay separated under more.
             if mapping:
                 return Attempt(None)
@@ -259,15 +274,17 @@ class Learner:
         mapping = self._mapping(training, setting)
         return mapping, training.mapped(mapping)
 
-    def _forerunner(self, training: Training, setting: Setting) -> tuple[Cells, Setting]:
+    def _forerunner(self, training: Training, setting: Setting) -> tuple[Cells, Setting] | None:
         """Return what is most like an unpenalised fit: the whole table's, or one of fewer axes."""
-        counts = range(int(setting.components or 0) - 1, 0, -1)
+        if setting.components is None:
+            return self.trainings.whole.cells, setting
+        counts = range(int(setting.components) - 1, 0, -1)
         fewer = ((training.cells, setting._replace(components=k)) for k in counts)
-        own = (training.cells if setting.components else self.trainings.whole.cells), setting
-        return next((each for each in fewer if each in self._fits), own)
+        return next((each for each in fewer if each in self._fits), None)
 
     def _start(self, data: Dataset, training: Training, setting: Setting) -> Matrix | None:
-        earlier = self._fits.get(self._forerunner(training, setting))
+        forerunner = self._forerunner(training, setting)
+        earlier = self._fits.get(forerunner) if forerunner else None
         if not isinstance(earlier, Fit):
             return None
         known = earlier.solution.coefficients
@@ -313,8 +330,9 @@ class Learner:
     ) -> list[Solution]:
         if loss is None:
             return linear_path.linear_path(data, penalties)
-        # Each training set has components of its own, so another's coefficients are no guide.
-        guide = self._paths.get(tuple(family)) if family[0].components is None else None
+        guide = self._paths.get(tuple(family))
+        if guide and not _may_be_guided(training, family[0], penalties[0]):
+            guide = None
         tolerance = INNER_TOLERANCE if len(family) > 1 else self._tolerance(training)
         if len(family) > 1 and self._options.penalty == "auto" and not self._options.alpha:
             sampled = SAMPLING_TOLERANCE / data.moments().weight ** 0.5

@@ -26,10 +26,6 @@ STAGES = {
     "lasso": np.split(_LASSO, range(15, len(_LASSO), 6)),
 }
 
-# A ridge that nobody asked for goes no weaker than these stages. Beyond them each strength needs a
-# QR factorisation, and even on spectra the choice only follows the folds' noise.
-UNASKED_STAGES = 3
-
 # Every count of components is tried up to this one, and then counts that grow by a factor.
 EVERY_COUNT, COUNT_GROWTH = 8, 1.3
 
@@ -74,11 +70,11 @@ def plan_search(options: Options, whole: Training, classes: int) -> Search:
     if penalty == "auto" and any(options.alpha):
         penalty = "ridge"
     if penalty == "auto":
-        if options.pca or options.solver == "gd" or not _is_short_of_rows(options, whole, classes):
+        if options.pca or options.solver == "gd":
             penalty = "none"
         else:
             stages = [[Setting("ridge", None, s) for s in stage] for stage in STAGES["ridge"]]
-            return Search(stages[:UNASKED_STAGES], favourite=Setting())
+            return Search(stages, favourite=Setting())
     strengths: list[list[tuple[PenaltyKind, float | None, float | None]]]
     if penalty in ("none", "firth"):
         strengths = [[(penalty, None, None)]]
@@ -115,11 +111,12 @@ def has_too_few_rows(training: Training, classes: int) -> bool:
     return cases < 1 + int(np.count_nonzero(moments.variance))
 
 
-def _is_short_of_rows(options: Options, whole: Training, classes: int) -> bool:
+def is_short_of_rows(options: Options, training: Training, classes: int) -> bool:
+    """Say whether there are so few rows for each term that a ridge is worth trying."""
     if options.robust or options.cluster:
         # Standard errors were asked for, and only the plain fit has them.
-        return has_too_few_rows(whole, classes)
-    return rows_per_term(whole, classes) < RIDGE_ROWS_PER_TERM
+        return has_too_few_rows(training, classes)
+    return rows_per_term(training, classes) < RIDGE_ROWS_PER_TERM
 
 
 def _component_counts(options: Options, whole: Training) -> list[float | None]:

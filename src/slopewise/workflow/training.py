@@ -98,6 +98,12 @@ class Training(Struct, frozen=True, dict=True):
         return any((each.any(axis=1) & ~each.all(axis=1)).any() for each in self._cross_tables())
 
     @property
+    def coefficients(self) -> int:
+        """How many coefficients a logistic fit has, for the terms that vary."""
+        terms = 1 + np.count_nonzero(self.data.moments().variance[1:])
+        return int(terms * (len(self.average) - 1))
+
+    @property
     def most_log_loss(self) -> float:
         """A bound on the plain fit's log loss: that of the best category alone, or of none."""
         tables = [self.by_class[:1], *self._cross_tables()]

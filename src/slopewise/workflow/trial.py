@@ -2,6 +2,7 @@
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from slopewise.blocks.block import Matrix, Vector
 from slopewise.workflow.settings import Setting
@@ -21,9 +22,6 @@ CLEAR_FOLDS = 0.75
 # Chance moves a sum of log losses by about twice its root. A lead of this many roots is no chance.
 DECISIVE_ROOTS = 4
 
-# A loss that falls by this share with each weaker ridge is on its way to nothing.
-STILL_FALLING = 0.1
-
 # A squared error this small, as a share of the worst setting's, is made of rounding.
 EXACT_FIT = 1e-18
 
@@ -31,12 +29,14 @@ EXACT_FIT = 1e-18
 class Trial(Struct, frozen=True):
     """The settings that were tried, and their loss in each split (a row), of the given weights.
 
-    The first setting's loss is NaN in splits where it was not worth finding.
+    The first setting's loss is NaN in splits where it was not worth finding. With no loss at all
+    it stands unbeaten, unless it was ruled out.
     """
 
     settings: list[Setting]
     losses: Matrix
     weights: Vector
+    is_first_ruled_out: bool = False
 
     @property
     def mean(self) -> Vector:
@@ -75,10 +75,16 @@ class Trial(Struct, frozen=True):
         last = [each.components == self.settings[-1].components for each in self.settings]
         return bool(mean[last].min() > mean[k] + OVERFITTED * abs(mean[k]))
 
-    def falls_for_ever(self) -> bool:
-        """Say whether ever weaker ridges only grow surer, as the classes are far apart."""
+    def still_falls(self, share: float) -> bool:
+        """Say whether the last setting saves over this share of the loss of the one before."""
         *_, before, last = self.mean
-        return self.best() == len(self.settings) - 1 and last < (1 - STILL_FALLING) * before
+        return bool(0 <= last < (1 - share) * before)
+
+    def with_first(self, split: int, loss: float) -> "Trial":
+        """Return the trial with the first setting's loss in one more split."""
+        losses = self.losses.copy()
+        losses[split, 0] = loss
+        return replace(self, losses=losses)
 
     def gain(self, k: int) -> float:
         """Return the share of the first setting's loss that another saves."""
@@ -89,6 +95,8 @@ class Trial(Struct, frozen=True):
 
     def clearly_beats_first(self, k: int) -> bool:
         compared = self.losses[~np.isnan(self.losses[:, 0])]
+        if not len(compared):
+            return self.is_first_ruled_out
         wins = np.mean(compared[:, k] < compared[:, 0])
         return bool(self.gain(k) >= CLEAR_GAIN and wins >= CLEAR_FOLDS)
 

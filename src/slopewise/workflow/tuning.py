@@ -16,7 +16,8 @@ from slopewise.metrics.scores import LOWER_IS_BETTER, Scores
 from slopewise.sources.source import Rows, merge
 from slopewise.workflow.folds import Cells, Split
 from slopewise.workflow.learner import Fit, Learner
-from slopewise.workflow.settings import Search, Setting, has_too_few_rows
+from slopewise.workflow.race import race
+from slopewise.workflow.settings import Search, Setting, has_too_few_rows, is_short_of_rows
 from slopewise.workflow.training import Job, Training
 from slopewise.workflow.trial import Trial
 
@@ -24,16 +25,13 @@ from slopewise.workflow.trial import Trial
 # each. Where that is under this share of the loss, none is tried.
 SLIGHT_GAIN = 0.05
 
-# Classes that so few terms separate are really far apart, so no ridge is tried.
+# Classes that so few terms separate, with the intercept, are really far apart: no ridge is tried.
 FEW_TERMS = 10
 
-# Firth's fit invents half a case for each coefficient, and is dear with this many. Once they come
-# to this share of a ridge's held-out log loss, it is not tried. Of 166 separated targets in public
-# tables, the 16 that met both marks all had a loss at least 19% higher under Firth's fit.
-MANY_COEFFICIENTS, INVENTED_SHARE = 100, 0.5
-# With this many in a dense Hessian, comparing it would take minutes, so it is never tried where a
-# ridge has something to gain.
-MOST_COMPARED = 1_000
+# A ridge that nobody asked for goes no weaker than these stages. Beyond them each strength needs a
+# QR factorisation, and even on spectra the choice only follows the folds' noise. But a loss that
+# still falls by this share at each strength may be an exact formula's, which is worth finding.
+UNASKED_STAGES, PLUNGE = 3, 0.2
 
 # The most margins that are held at once when many settings are scored.
 SCRATCH = 200_000
@@ -72,17 +70,21 @@ class Tuner:
 
     def _stages(self, cells: Cells) -> list[list[Setting]]:
         """Return the stages that are worth trying on a training set."""
-        if self.search.is_settled or self._leaves_little_to_gain(cells):
+        training, stages = self._trainings.of(cells), self.search.stages
+        if self.search.is_settled or (self.search.favourite and not self._is_short(training)):
             return []
-        if not self._is_separated(cells):
-            return self.search.stages
-        return self.search.stages[: self._trainings.of(cells).data.width > FEW_TERMS]
+        if self._leaves_little_to_gain(cells):
+            return []
+        return [] if self._is_separated(cells) and training.data.width <= FEW_TERMS else stages
+
+    def _is_short(self, training: Training) -> bool:
+        return is_short_of_rows(self._study.options, training, len(self._study.rule.classes))
 
     def _leaves_little_to_gain(self, cells: Cells) -> bool:
         if (favourite := self._logistic_favourite(cells)) is None:
             return False
         training = self._trainings.of(cells)
-        gain = _coefficients(training) / 2
+        gain = training.coefficients / 2
         if gain >= SLIGHT_GAIN * training.most_log_loss:
             return False
         own_loss = _own_losses([self.learner.sketch(cells, favourite)], self._study.rule)
@@ -92,7 +94,7 @@ class Tuner:
     def _is_separated(self, cells: Cells) -> bool:
         """Say whether the favourite is Firth's fit, which a weak ridge beats by being surer."""
         favourite = self._logistic_favourite(cells)
-        return favourite is not None and self.learner.attempt(cells, favourite).solution is None
+        return favourite is not None and self.learner.attempt(cells, favourite).separated
 
     def _logistic_favourite(self, cells: Cells) -> Setting | None:
         favourite = self.search.favourite
@@ -109,9 +111,8 @@ class Tuner:
             first = self.search.stages[0]
             return favourite or first[len(first) // 2]
         best = trial.best(skip=self.search.favourite is not None)
-        if favourite and (np.isnan(trial.mean[0]) or not trial.clearly_beats_first(best)):
-            return favourite
-        return trial.settings[best]
+        is_beaten = favourite is None or trial.clearly_beats_first(best)
+        return trial.settings[best if is_beaten else 0]
 
     def _is_impossible(self, cells: Cells, setting: Setting) -> bool:
         training, classes = self._trainings.of(cells), len(self._study.rule.classes)
@@ -120,28 +121,18 @@ class Tuner:
     def _try(self, cells: Cells, splits: list[Split], stages: list[list[Setting]]) -> Trial:
         favourite = self.search.favourite
         if favourite and self._is_separated(cells):
-            return self._race(cells, splits, favourite, self._scored(splits, stages[0]))
+            each = (self._scored([split], [favourite]).losses.item() for split in splits)
+            ridges, metric = self._scored(splits, stages[0]), self._study.options.metric
+            training = self._trainings.of(cells)
+            return race(training, ridges, favourite, each, metric in (None, "log_loss"))
         first = [favourite] if favourite else []
         trial = self._scored(splits, first + stages[0])
-        for stage in stages[1:]:
-            if trial.is_past_the_best(len(first)):
+        for done, stage in enumerate(stages[1:], 1):
+            is_spent = favourite and done >= UNASKED_STAGES and not trial.still_falls(PLUNGE)
+            if is_spent or trial.is_past_the_best(len(first)):
                 break
             losses = np.hstack([trial.losses, self._scored(splits, stage).losses])
             trial = Trial(trial.settings + stage, losses, trial.weights)
-        return trial
-
-    def _race(self, cells: Cells, splits: list[Split], firth: Setting, ridges: Trial) -> Trial:
-        """Add Firth's fit, which is dear, to a trial: split by split, until the choice is clear."""
-        losses = np.insert(ridges.losses, 0, np.nan, axis=1)
-        trial = Trial([firth, *ridges.settings], losses, ridges.weights)
-        best, is_log_loss = trial.best(skip=1), self._study.options.metric in (None, "log_loss")
-        if _rules_firth_out(self._trainings.of(cells), trial.mean[best] if is_log_loss else np.inf):
-            losses[:, 0] = np.inf
-        elif not ridges.falls_for_ever():
-            for k, split in enumerate(splits):
-                losses[k, 0] = self._scored([split], [firth]).losses.item()
-                if trial.has_too_many_defeats(best) or (is_log_loss and trial.is_decisive(best)):
-                    break
         return trial
 
     def _scored(self, splits: list[Split], settings: list[Setting]) -> Trial:
@@ -206,21 +197,6 @@ class Tuner:
         ]
         (ranking,) = reduce(merge, self._trainings.run(jobs)).rankings
         return float(np.clip(expit(ranking.best_f1_score()), 1e-12, 1 - 1e-12))
-
-
-def _coefficients(training: Training) -> int:
-    """Return how many coefficients a logistic fit has, for the terms that vary."""
-    terms = 1 + np.count_nonzero(training.data.moments().variance[1:])
-    return int(terms * (len(training.average) - 1))
-
-
-def _rules_firth_out(training: Training, ridge_loss: float) -> bool:
-    """Say whether Firth's fit has too many coefficients, given a ridge's mean held-out log loss."""
-    count, total = _coefficients(training), ridge_loss * training.data.moments().weight
-    dense = count if len(training.average) > 2 else min(count, training.data.coupled)
-    return dense > MOST_COMPARED or (
-        count >= MANY_COEFFICIENTS and count / 2 > INVENTED_SHARE * total
-    )
 
 
 def scorer(fit: Fit, rule: Rule) -> Callable[[Rows], Scores]:

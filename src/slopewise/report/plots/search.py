@@ -52,7 +52,8 @@ def validation_curve(result: Result, pictures: Pictures) -> Chart | None:
         elif chosen.score is not None:
             ax.axhline(chosen.score, **GUIDE)
 
-    choice = "The dot was chosen." if chosen in tried else "The dashes are the plain fit, as used."
+    used = "Firth's fit" if result.penalty.kind == "firth" else "the plain fit"
+    choice = "The dot was chosen." if chosen in tried else f"The dashes are {used}, as used."
     if chosen.score is None:
         choice = "None was used, as weaker ones only grow surer of classes that separate."
     return Chart("Settings tried", f"Each was scored on rows kept from it. {choice}", draw)
