@@ -11,8 +11,9 @@ import numpy as np
 from slopewise.blocks.block import Block, Matrix
 from slopewise.blocks.device import DeviceArray
 
-# Forming the products pays from this many matrices, of at most this many columns, mostly stored.
-FEWEST_STACKED, WIDEST, STORED_SHARE = 10, 100, 0.3
+# Forming the products pays from this many matrices, of at most this many columns, in all and for
+# each matrix, mostly stored.
+FEWEST_STACKED, WIDEST, WIDEST_EACH, STORED_SHARE = 10, 100, 2, 0.3
 
 # So many products are held at once, which keeps them in the cache, yet of no fewer rows than this.
 SCRATCH, FEWEST_ROWS = 100_000, 256
@@ -50,7 +51,8 @@ def quadratics(X: Block, stack: Matrix) -> Iterator[tuple[slice, Matrix]]:
 def _is_worth_stacking(X: Block, count: int) -> bool:
     rows, width = X.shape
     is_full = X.stored >= STORED_SHARE * width
-    return count >= FEWEST_STACKED and width <= WIDEST and is_full and rows > 0
+    is_narrow = width <= min(WIDEST, WIDEST_EACH * count)
+    return count >= FEWEST_STACKED and is_narrow and is_full and rows > 0
 
 
 def _products(X: Block) -> Iterator[tuple[slice, Matrix]]:

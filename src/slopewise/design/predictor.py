@@ -63,6 +63,6 @@ def _class_odds(
 ) -> tuple[Matrix, Matrix]:
     """Return each class's log odds against the rest, and their variances by the delta method."""
     p = loss.probabilities(margins).T.clip(1e-300, 1 - 1e-7)
-    own, spread = loss.score_covariance(X, p, covariance.matrix)
+    own, spread = loss.score_covariance(X, p, covariance)
     variance = (own - 2 * spread + (p * spread).sum(axis=0)) / (1 - p) ** 2
     return np.log(p) - np.log1p(-p), np.maximum(variance, 0.0)

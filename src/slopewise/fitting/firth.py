@@ -44,7 +44,7 @@ SHORT_MOVE = 0.1
 ROTATED_CONDITION = 1e3
 
 # A class this far behind, in log odds, is not in a tail that some early step has strayed into.
-OUT_OF_THE_RUNNING = 40.0
+OUT_OF_THE_RUNNING = 120.0
 
 # A fit under a ridge worth this many rows is a start that takes only plain gradients to find.
 START_ROWS, START_TOLERANCE = 0.25, 0.1

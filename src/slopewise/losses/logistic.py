@@ -153,8 +153,11 @@ class Multinomial(_Pointwise, frozen=True, dict=True):
         return scores.T
 
     def probabilities(self, margins: Matrix) -> Matrix:
-        probabilities: Matrix = np.exp(self.log_probabilities(margins))
-        return probabilities
+        scores: Matrix = self.coding @ margins.T
+        scores -= scores.max(axis=0)
+        np.exp(scores, out=scores)
+        scores *= 1 / scores.sum(axis=0)
+        return scores.T
 
     def margins_of(self, shares: Vector) -> Vector:
         scores = np.log(shares)
@@ -221,15 +224,21 @@ class Multinomial(_Pointwise, frozen=True, dict=True):
 
     def leverage(self, X: Block, margins: Matrix, inverse: Covariance) -> tuple[Vector, Matrix]:
         p = self.probabilities(margins).T
-        diagonal, spread = self.score_covariance(X, p, inverse.matrix)
+        diagonal, spread = self.score_covariance(X, p, inverse)
         mean = (p * spread).sum(axis=0)
         leverage = (p * diagonal).sum(axis=0) - mean
         return leverage, (p * (diagonal - 2 * spread + mean - leverage)).T @ self.coding
 
-    def score_covariance(self, X: Block, p: Matrix, covariance: Matrix) -> tuple[Matrix, Matrix]:
+    def score_covariance(self, X: Block, p: Matrix, inverse: Covariance) -> tuple[Matrix, Matrix]:
         """Return diag(Q) and Q p, a row for each class; Q is the covariance of a row's scores."""
         width = X.shape[1]
-        coded = covariance.reshape(self.outputs, width, self.outputs, width)
+        if p.size <= len(inverse.root):
+            # So few rows are whitened sooner than the covariance is formed.
+            whitened = np.stack([X.times(root) for root in np.split(inverse.root, self.outputs)], 1)
+            scores = self.coding @ whitened
+            Q = scores @ scores.mT
+            return np.einsum("nkk->kn", Q), np.einsum("njk,kn->jn", Q, p)
+        coded = inverse.matrix.reshape(self.outputs, width, self.outputs, width)
         by_class = np.tensordot(self.coding, np.tensordot(self.coding, coded, (1, 2)), (1, 1))
         j, k = np.triu_indices(self.classes)
         pair = np.empty((self.classes, self.classes), np.intp)

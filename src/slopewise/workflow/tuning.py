@@ -33,6 +33,9 @@ FEW_TERMS = 10
 # still falls by this share at each strength may be an exact formula's, which is worth finding.
 UNASKED_STAGES, PLUNGE = 3, 0.2
 
+# With this share of the log loss left, weaker ridges would only make sure classes surer.
+ALL_BUT_SURE = 0.01
+
 # The most margins that are held at once when many settings are scored.
 SCRATCH = 200_000
 
@@ -128,12 +131,18 @@ class Tuner:
         first = [favourite] if favourite else []
         trial = self._scored(splits, first + stages[0])
         for done, stage in enumerate(stages[1:], 1):
-            is_spent = favourite and done >= UNASKED_STAGES and not trial.still_falls(PLUNGE)
-            if is_spent or trial.is_past_the_best(len(first)):
+            if trial.is_past_the_best(len(first)) or (favourite and self._is_enough(trial, done)):
                 break
             losses = np.hstack([trial.losses, self._scored(splits, stage).losses])
             trial = Trial(trial.settings + stage, losses, trial.weights)
         return trial
+
+    def _is_enough(self, trial: Trial, stages_done: int) -> bool:
+        """Say whether a search that nobody asked for should end, though weaker ridges do better."""
+        ridges = trial.mean[1:]
+        if self._study.rule.classes and 0 <= ridges.min() < ALL_BUT_SURE * ridges.max():
+            return True
+        return stages_done >= UNASKED_STAGES and not trial.still_falls(PLUNGE)
 
     def _scored(self, splits: list[Split], settings: list[Setting]) -> Trial:
         summaries = self._trainings.run([self._loss_job(split, settings) for split in splits])
