@@ -33,7 +33,7 @@ def test_too_many_coefficients_for_the_cases_go_to_ridge_and_the_separation_is_t
     model = sw.fit(frame, "y")
     assert not sketches
     assert model.result.penalty.kind == "ridge"
-    assert "too few cases for Firth's fit" in model.result.penalty.reason
+    assert "too many terms to try Firth's fit" in model.result.penalty.reason
     assert "separation" in [finding.code for finding in model.findings]
     firth = sw.fit(frame, "y", penalty="firth")
     ours, theirs = (each.result.validation.metrics["log_loss"].value for each in (model, firth))

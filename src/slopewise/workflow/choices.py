@@ -55,7 +55,7 @@ def _why_chosen(learnt: Learnt, options: Options, classes: int) -> str:
     if fit.kind != "ridge":
         return "ridge did not clearly predict better"
     if trial.is_first_ruled_out:
-        return "the classes separate, and there are too few cases for Firth's fit of so many terms"
+        return "the classes separate, and there are too many terms to try Firth's fit"
     if np.isinf(trial.mean[0]):
         return "some folds have more terms than rows, so the plain fit cannot be validated"
     metric = _metric_name(options, classes).replace("_", " ")
