@@ -86,3 +86,14 @@ def test_an_exact_linear_fit_is_never_given_up_for_a_ridge():
     model = sw.fit(frame.assign(y=frame.x0 - 2 * frame.x1), "y")
     assert model.result.penalty.kind == "none"
     assert model.result.validation.metrics["rmse"].value < 1e-12
+
+
+def test_firths_fit_converges_where_one_number_cuts_many_rows_into_classes():
+    x = np.random.default_rng(1).normal(size=25_000)
+    cuts = [-0.9, -0.5, 0.3, 0.8]
+    model = sw.fit({"x": x, "band": np.searchsorted(cuts, x).astype(str)}, "band", folds=0)
+    assert model.result.solver.converged
+    # Each class's score crosses the one before at their cut.
+    scores = np.vstack([[0, 0], model.coefficients["estimate"].to_numpy().reshape(4, 2)])
+    intercepts, slopes = np.diff(scores, axis=0).T
+    assert -intercepts / slopes == pytest.approx(cuts, abs=2e-3)
