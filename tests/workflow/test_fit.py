@@ -228,3 +228,11 @@ def test_rows_that_only_validation_exposes_are_named():
     findings = sw.fit(table("openintro/ames"), "price").findings
     (message,) = (each.message for each in findings if each.code == "influential_rows")
     assert all(row in message for row in ("1,499", "2,181", "2,182"))
+
+
+@pytest.mark.parametrize("repeated", [{}, {"twin": 2.0}], ids=["independent", "aliased"])
+def test_a_small_logistic_fit_counts_a_pass_for_every_step(repeated):
+    x, noise = np.random.default_rng(0).normal(size=(2, 400))
+    table = {"x": x, "y": x + noise > 0} | {name: by * x for name, by in repeated.items()}
+    solver = sw.fit(table, "y", folds=0).result.solver
+    assert solver.passes > solver.steps > 3

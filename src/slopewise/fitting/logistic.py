@@ -71,10 +71,14 @@ def on_independent_columns(
     basis, mapping = independent_basis(data, factor, limit)
     if start is not None:
         start = in_basis(start, factor, mapping, limit)
-    descent = solve(compact(basis), start)
+    # A compact copy counts its passes by itself.
+    passes, basis = data.source.passes - before, data if basis is data else compact(basis)
+    before = basis.source.passes
+    descent = solve(basis, start)
+    passes += basis.source.passes - before
     escape = None if descent.escape is None else mapping.spread(descent.escape)
     descent = replace(descent, coefficients=mapping.spread(descent.coefficients), escape=escape)
-    return replace(solution_of(descent, route, data.source.passes - before), factor=factor)
+    return replace(solution_of(descent, route, passes), factor=factor)
 
 
 def in_basis(
