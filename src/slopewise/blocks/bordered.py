@@ -57,10 +57,14 @@ class Bordered(Struct, frozen=True, eq=False):
         columns[self.coupled, np.arange(len(self.coupled))] = self.own[self.coupled]
         return columns
 
+    def reciprocals(self) -> NDArray[Any]:
+        """Return 1 over the diagonal of each level that has rows, and zero elsewhere."""
+        filled = self.is_level & (self.own > 0)
+        return np.divide(1.0, self.own, out=np.zeros(len(self)), where=filled)
+
     def reduced(self) -> Reduced:
         """Eliminate the levels."""
-        filled = self.is_level & (self.own > 0)
-        reciprocals = np.divide(1.0, self.own, out=np.zeros(len(self)), where=filled)
+        reciprocals = self.reciprocals()
         lift = self.border * -reciprocals[:, None]
         schur = self.border[self.coupled] + np.diag(self.own[self.coupled]) + self.border.T @ lift
         lift[self.coupled] = np.eye(len(self.coupled))

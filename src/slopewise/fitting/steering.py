@@ -9,13 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.blocks.block import Indices, Matrix
-from slopewise.blocks.bordered import Bordered
 from slopewise.blocks.single import suits_single
 from slopewise.fitting.costs import gram_cost, hessian_cost
 from slopewise.fitting.curvature import ByClass, Curvature, Diagonal, Whole
 from slopewise.fitting.likelihood import STRIDES, TOLERANCE, Likelihood
 from slopewise.fitting.separation import separating, separating_the_certain
-from slopewise.solvers.level_set import suits_level_set
 from slopewise.solvers.newton import PATIENCE, Point
 from slopewise.solvers.proximal_newton import Proximal
 from slopewise.solvers.quasi_newton import QuasiNewton
@@ -271,8 +269,6 @@ class Steering:
         curvature, ridge = measured.curvature, self.shrinkage.l2
         if isinstance(curvature, Whole) and self.shrinkage.l1 is not None:
             hessian = curvature.penalised(self.plain, ridge)
-            if not (isinstance(hessian, Bordered) and suits_level_set(hessian)):
-                hessian = np.asarray(hessian)
             self._model = Proximal(hessian, curvature.columns, self.shrinkage)
             return self._model
         self._model = QuasiNewton(curvature.solver(self.plain, ridge), self.shrinkage, self.rough)

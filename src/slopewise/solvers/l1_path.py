@@ -1,13 +1,12 @@
 """A quadratic minimised exactly under each of a run of elastic-net penalties."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
-from msgspec.structs import replace
 from scipy.linalg import lapack
 
 from slopewise.blocks.block import Matrix, Vector
-from slopewise.blocks.bordered import Bordered
+from slopewise.blocks.bordered import Bordered, plus_diagonal
 from slopewise.solvers.active_set import PULL_ROUNDING, ActiveSet
 from slopewise.solvers.level_set import LevelSet
 
@@ -66,7 +65,7 @@ def level_path(
     """Do the same for a bordered matrix, with penalties only on the `penalised` coefficients."""
     point, found = np.zeros(len(gram)), []
     for lasso, ridge in zip(l1, l2, strict=True):
-        search = LevelSet(replace(gram, own=gram.own + ridge * penalised), point)
+        search = LevelSet(cast(Bordered, plus_diagonal(gram, ridge * penalised)), point)
         point = search.minimise(linear, lasso * penalised)
         found.append((point, search.smallest_pivot, search.steps))
     coefficients, pivots, steps = map(np.array, zip(*found, strict=True))

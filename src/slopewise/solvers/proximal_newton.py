@@ -5,7 +5,7 @@ import numpy as np
 from slopewise.blocks.block import Indices, Matrix
 from slopewise.blocks.bordered import Bordered, Gram, diagonal_view
 from slopewise.solvers.active_set import ActiveSet
-from slopewise.solvers.level_set import LevelSet
+from slopewise.solvers.level_set import LevelSet, suits_level_set
 from slopewise.solvers.newton import Point
 from slopewise.solvers.shrinkage import Shrinkage
 
@@ -21,6 +21,8 @@ class Proximal:
 
     def __init__(self, hessian: Gram, columns: Indices, shrinkage: Shrinkage) -> None:
         self.shrinkage = shrinkage
+        if not (isinstance(hessian, Bordered) and suits_level_set(hessian)):
+            hessian = np.asarray(hessian)
         diagonal_view(hessian)[:] *= 1 + DAMPING
         self._hessian, self._columns = hessian, columns
         self._search: ActiveSet | LevelSet | None = None
