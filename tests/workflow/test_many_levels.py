@@ -46,6 +46,12 @@ CASES = {
     "nested in an earlier column": (table, {"features": ["region", "x", "shop"]}),
     "gaps": (lambda: table().assign(z=lambda t: t.z.where(t.index % 3 > 0)), {}),
     "interaction": (table, {"features": ["x", "kind", "shop"], "terms": ["x:kind"]}),
+    "nearly dependent": (lambda: table().assign(twin=lambda t: t.x + 1e-5 * t.w), {}),
+    "two large categories": (
+        lambda: table(900, 300, rare=True).assign(kind=lambda t: (t.index * 7 % 90).astype(str)),
+        {},
+    ),
+    "tuned ridge": (table, {"penalty": "ridge"}),
     "ridge": (table, {"penalty": "ridge", "alpha": 3.0}),
     "lasso": (table, {"penalty": "lasso", "alpha": 0.01}),
     "tuned lasso": (table, {"penalty": "lasso"}),
@@ -88,6 +94,22 @@ def test_thousands_of_levels_are_fitted_exactly():
     x = sw.fit(frame, "y", penalty="none").to_dict()["coefficients"][1]
     assert x["estimate"] == pytest.approx(slope, rel=1e-10)
     assert x["std_error"] == pytest.approx((noise / (within.x @ within.x)) ** 0.5, rel=1e-10)
+
+
+@pytest.mark.parametrize("alpha", [0.0, 1e-12])
+def test_nearly_dependent_columns_beside_thousands_of_levels_are_fitted_exactly(alpha):
+    rng = np.random.default_rng(0)
+    shop, (x, gap) = rng.integers(4_000, size=30_000), rng.integers(-99, 99, (2, 30_000))
+    twin, size = x + gap / 2**26, rng.integers(9, size=4_000)[shop]
+    frame = pd.DataFrame({"x": x, "twin": twin, "shop": shop.astype(str), "size": size})
+    frame["y"] = 3 * x - 2 * twin + shop % 5
+    options = {"penalty": "ridge", "alpha": alpha} if alpha else {"penalty": "none"}
+    found = sw.fit(frame, "y", folds=0, **options).to_dict()
+    estimates = {each["term"]: each["estimate"] for each in found["coefficients"]}
+    assert (found["solver"]["route"], estimates["size"] is None) == ("qr", not alpha)
+    assert [estimates["x"], estimates["twin"]] == pytest.approx(
+        [3, -2], rel=0.01 if alpha else 1e-8
+    )
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -4,6 +4,7 @@ No row has two levels of a category, so among those columns the matrix is diagon
 other columns need storing, and eliminating the levels leaves a system as small as they are few.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,14 +14,6 @@ from numpy.typing import NDArray
 
 # With fewer levels than this, a dense matrix costs next to nothing.
 MANY_LEVELS = 128
-
-
-class Reduced(NamedTuple):
-    """A⁻¹ = diag(`reciprocals`) + `lift` `schur`⁻¹ `lift`ᵀ, where empty levels are left out."""
-
-    reciprocals: NDArray[Any]
-    lift: NDArray[Any]
-    schur: NDArray[Any]
 
 
 class Bordered(Struct, frozen=True, eq=False):
@@ -57,23 +50,29 @@ class Bordered(Struct, frozen=True, eq=False):
         columns[self.coupled, np.arange(len(self.coupled))] = self.own[self.coupled]
         return columns
 
+    def corner(self) -> NDArray[Any]:
+        """Return the `coupled` rows of those columns."""
+        corner: NDArray[Any] = self.border[self.coupled]
+        np.fill_diagonal(corner, self.own[self.coupled])
+        return corner
+
     def reciprocals(self) -> NDArray[Any]:
         """Return 1 over the diagonal of each level that has rows, and zero elsewhere."""
         filled = self.is_level & (self.own > 0)
         return np.divide(1.0, self.own, out=np.zeros(len(self)), where=filled)
 
-    def reduced(self) -> Reduced:
+    def reduced(self) -> "Reduced":
         """Eliminate the levels."""
-        reciprocals = self.reciprocals()
-        lift = self.border * -reciprocals[:, None]
-        schur = self.border[self.coupled] + np.diag(self.own[self.coupled]) + self.border.T @ lift
-        lift[self.coupled] = np.eye(len(self.coupled))
-        return Reduced(reciprocals, lift, schur)
+        return Reduced(self, self.reciprocals())
 
     def scaled(self, by: NDArray[Any]) -> "Bordered":
         """Return the matrix of the same columns, each multiplied by a number."""
         border = self.border * by[:, None] * by[self.coupled]
         return Bordered(self.own * by * by, self.coupled, border)
+
+    def plus_diagonal(self, extra: NDArray[Any]) -> "Bordered":
+        """Return the matrix with more on its diagonal."""
+        return replace(self, own=self.own + extra)
 
     def __len__(self) -> int:
         return len(self.own)
@@ -86,17 +85,50 @@ class Bordered(Struct, frozen=True, eq=False):
     def __mul__(self, number: float) -> "Bordered":
         return Bordered(self.own * number, self.coupled, self.border * number)
 
-    def __matmul__(self, V: NDArray[Any]) -> NDArray[Any]:
-        product: NDArray[Any] = self.border @ V[self.coupled]
+    def __matmul__(self, V: Any) -> NDArray[Any]:
+        """Multiply by an array, or by a sparse matrix."""
+        product = self.border @ V[self.coupled]
         product[self.coupled] = self.border.T @ V
-        product += self.own[:, None] * V
-        return product
+        return np.asarray(product + self.own[:, None] * V)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         dense = np.diag(self.own)
         dense[:, self.coupled] = columns = self.columns()
         dense[self.coupled] = columns.T
         return dense
+
+
+class Reduced(NamedTuple):
+    """A⁻¹ = diag(`reciprocals`) + L S⁻¹ Lᵀ, for the Schur complement S = Lᵀ A L.
+
+    L takes from each coupled column its mean within each level. Empty columns are left out.
+    """
+
+    matrix: Bordered
+    reciprocals: NDArray[Any]
+
+    def schur(self) -> NDArray[Any]:
+        """Return S."""
+        levels = np.flatnonzero(self.reciprocals)
+        explained = self.matrix.border[levels]
+        explained *= np.sqrt(self.reciprocals[levels, None])
+        return self.matrix.corner() - explained.T @ explained
+
+    def lifted(self, V: NDArray[Any]) -> NDArray[Any]:
+        """Return L V."""
+        A = self.matrix
+        lifted: NDArray[Any] = A.border @ V
+        lifted *= -self.reciprocals[:, None]
+        lifted[A.coupled] = V * (A.own[A.coupled, None] > 0)
+        return lifted
+
+    def solve(
+        self, solve_schur: Callable[[NDArray[Any]], NDArray[Any]], right: NDArray[Any]
+    ) -> NDArray[Any]:
+        """Return A⁻¹ `right`, given a function that divides by S."""
+        alone = self.reciprocals[:, None] * right
+        left = right[self.matrix.coupled] - self.matrix.border.T @ alone
+        return alone + self.lifted(solve_schur(left))
 
 
 Gram: TypeAlias = NDArray[Any] | Bordered
@@ -109,7 +141,9 @@ def diagonal_view(gram: Gram) -> NDArray[Any]:
 
 def plus_diagonal(gram: Gram, extra: NDArray[Any]) -> Gram:
     """Return a new matrix with more on its diagonal."""
-    total = replace(gram, own=gram.own.copy()) if isinstance(gram, Bordered) else gram.copy()
+    if isinstance(gram, Bordered):
+        return gram.plus_diagonal(extra)
+    total = gram.copy()
     diagonal_view(total)[:] += extra
     return total
 

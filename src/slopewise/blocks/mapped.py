@@ -14,6 +14,8 @@ from slopewise.blocks.bordered import Bordered, Gram
 SMALL_MAP = 10_000
 # Up to this many mixed columns are formed sooner than a Gram matrix is.
 MOST_MIXED = 50
+# Up to this many coupled columns are multiplied sooner as an array.
+FEW_COUPLED = 50
 
 
 class Mapping:
@@ -27,7 +29,7 @@ class Mapping:
         if not isinstance(matrix, np.ndarray) and np.prod(matrix.shape) <= SMALL_MAP:
             matrix = matrix.toarray()
         self.matrix, self._transposed = matrix, matrix.T
-        self._borders: dict[bytes, tuple[Indices, Matrix]] = {}
+        self._borders: dict[bytes, tuple[Indices, Any]] = {}
 
     @classmethod
     def choosing(cls, columns: Indices, width: int, scale: Vector | float = 1.0) -> "Mapping":
@@ -87,13 +89,17 @@ class Mapping:
         """The new columns that mix several old ones besides the first."""
         return np.flatnonzero((self.matrix[1:] != 0).sum(axis=0) > 1)
 
-    def _border(self, A: Bordered) -> tuple[Indices, Matrix]:
+    def _border(self, A: Bordered) -> tuple[Indices, Any]:
         """Return which new columns are not made of levels of their own, and those columns of T."""
         if (key := A.coupled.tobytes()) not in self._borders:
             used = csr_array(self.matrix) != 0
             shared = ~A.is_level | (used.sum(axis=1) > 1)
             coupled = np.flatnonzero(used.T @ shared)
-            self._borders[key] = coupled, csr_array(self.matrix)[:, coupled].toarray()
+            columns = csr_array(self.matrix)[:, coupled]
+            self._borders[key] = (
+                coupled,
+                columns if len(coupled) > FEW_COUPLED else columns.toarray(),
+            )
         return self._borders[key]
 
     @cached_property

@@ -129,7 +129,7 @@ def column_names(estimator: Any, columns: Iterable[int]) -> str:
 
 def warn_of_aliases(estimator: Any, data: Dataset, solution: Solution) -> None:
     """Name the columns that depend exactly on one another, if the fit found any."""
-    if solution.factor is None or not solution.factor.null.size:
+    if solution.factor is None or solution.factor.rank == data.width:
         return
     involved = solution.factor.dependences[int(data.intercept) :].any(axis=1)
     warnings.warn(

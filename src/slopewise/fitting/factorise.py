@@ -1,12 +1,16 @@
 """Factorising a design by the cheapest route that can be trusted."""
 
+from functools import partial
+
 import numpy as np
 
-from slopewise.blocks.block import Vector, weighted
-from slopewise.blocks.bordered import plus_diagonal
+from slopewise.blocks.block import Matrix, Vector, weighted
+from slopewise.blocks.bordered import Bordered, plus_diagonal
+from slopewise.blocks.dense import Dense
 from slopewise.fitting.dataset import Dataset
 from slopewise.solvers.cholesky import cholesky
 from slopewise.solvers.factor import EPS, Factor
+from slopewise.solvers.levels_first import levels_first
 from slopewise.solvers.qr import ordered_qr
 from slopewise.sources.source import Rows
 from slopewise.summaries.triangle import Triangle
@@ -33,10 +37,26 @@ def factorise(data: Dataset, l2: float = 0.0) -> Factor:
 
 def factorise_rows(data: Dataset, l2: float = 0.0) -> Factor:
     """Factorise as `factorise` does, but by QR, which costs about five Gram matrices."""
-    triangle = data.source.reduce(Triangle.of)
+    gram = data.known and data.known.xx
+    if not isinstance(gram, Bordered):
+        return _by_qr(data, l2)
+    gram, identity = gram.plus_diagonal(l2 * data.penalised), np.eye(len(gram.coupled))
+    # Means within levels are well conditioned, so only what they leave of the rows needs a QR.
+    return levels_first(
+        gram, lambda reduced: _by_qr(data, l2, reduced.lifted(identity)), partial(_by_qr, data, l2)
+    )
+
+
+def _by_qr(data: Dataset, l2: float, basis: Matrix | None = None) -> Factor:
+    """Factorise the columns, or the combinations of them that are in `basis`."""
+    source, ridge = data.source, np.sqrt(l2 * data.penalised)
+    if basis is not None:
+        source = source.transform(lambda rows: rows.with_columns(Dense(rows.X.times(basis))))
+    triangle = source.reduce(Triangle.of)
     if not l2:
-        return ordered_qr(triangle.upper, _noise(data))
-    triangle = triangle.merge(Triangle(np.diag(np.sqrt(l2 * data.penalised))))
+        noise = _noise(data)
+        return ordered_qr(triangle.upper, noise if basis is None else noise @ np.abs(basis))
+    triangle = triangle.merge(Triangle(np.diag(ridge) if basis is None else ridge[:, None] * basis))
     return ordered_qr(triangle.upper, 8 * EPS * np.linalg.norm(triangle.upper, axis=0))
 
 
@@ -50,8 +70,8 @@ def _noise(data: Dataset) -> Vector:
 
 def _dependences_are_exact(data: Dataset, factor: Factor) -> bool:
     """Check on the rows themselves that what the Gram matrix left out is only rounding."""
-    is_filled = np.delete(data.moments().xx.diagonal(), factor.kept) > 0
-    null = factor.null[:, is_filled] / factor.scale[:, None]
+    is_filled = data.moments().xx.diagonal()[factor.dependent] > 0
+    null = factor.combinations[:, is_filled] / factor.scale[:, None]
     if not null.size:
         return True
 

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from slopewise.blocks.block import Indices, Matrix, Vector
+from slopewise.blocks.bordered import Bordered
 from slopewise.fitting.centred import with_intercepts
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.dual import dual_path, iterative_ridge
@@ -14,8 +15,10 @@ from slopewise.fitting.least_squares import least_squares, steered_in_single
 from slopewise.fitting.levels import with_levels_apart
 from slopewise.fitting.scatter import Scatter
 from slopewise.fitting.solution import Solution
+from slopewise.solvers.cholesky import damped_solver
 from slopewise.solvers.factor import EPS
 from slopewise.solvers.tridiagonal import solve_with_ridges
+from slopewise.sources.memory import reduce_in_lanes
 from slopewise.sources.threads import own_threads
 
 # One spectrum loses a digit for each power of ten by which a penalty outweighs the weakest
@@ -24,7 +27,9 @@ SPECTRUM_RANGE = 1e5
 
 # Where every penalty stands this clear of the rounding in the largest columns, as it does for
 # standardised ones, no whitening is needed. From this width that saves time.
-TRIDIAGONAL_ACCURACY, TRIDIAGONAL_WIDTH = 1e-10, 20
+PLAIN_ACCURACY, TRIDIAGONAL_WIDTH = 1e-10, 20
+# Penalties are shared among threads once each takes this many multiplications.
+THREADED_PRODUCTS = 2e7
 
 # Past this many rows and columns, the square matrix of a sparse design takes over 100 MB and
 # longer to factorise than thousands of products with the design itself.
@@ -62,11 +67,11 @@ def ridge_path(data: Dataset, l2: Vector) -> list[Solution]:
     if is_wide(data):
         return dual_path(data, l2)
     if data.coupled < data.width:
-        return [least_squares(data, strength) for strength in l2]
+        return _beside_levels(data, l2.tolist())
     with own_threads():
         data = data.summarised()
         error = EPS * data.moments().xx.diagonal().sum() / (l2.min() or np.nan)
-        if error < TRIDIAGONAL_ACCURACY and data.width >= TRIDIAGONAL_WIDTH:
+        if error < PLAIN_ACCURACY and data.width >= TRIDIAGONAL_WIDTH:
             return [Solution(each, "tridiagonal", 0, error) for each in _tridiagonal(data, l2)]
         solutions = {
             k: solution
@@ -74,6 +79,24 @@ def ridge_path(data: Dataset, l2: Vector) -> list[Solution]:
             for k, solution in zip(spectrum.served, spectrum.solutions, strict=True)
         }
     return [solutions[k] for k in range(len(l2))]
+
+
+@own_threads()
+def _beside_levels(data: Dataset, l2: list[float]) -> list[Solution]:
+    """Eliminate the levels afresh for each penalty, with no more care than it needs."""
+    _, _, xx, xy, _ = data.moments()
+    assert isinstance(xx, Bordered)
+    rounding = EPS * (xx.own.max() + xx.own[xx.coupled].sum())
+
+    def plain(strength: float) -> list[Solution | None]:
+        if not rounding < PLAIN_ACCURACY * strength:
+            return [None]
+        solve = damped_solver(xx.plus_diagonal(strength * data.penalised))
+        coefficients = np.hstack([solve(each[:, None]) for each in xy.T])
+        return [Solution(coefficients, "cholesky", 0, rounding / strength)]
+
+    found = reduce_in_lanes(plain, l2, threaded=data.width * data.coupled**2 > THREADED_PRODUCTS)
+    return [each or least_squares(data, strength) for each, strength in zip(found, l2, strict=True)]
 
 
 def _tridiagonal(data: Dataset, l2: Vector) -> Matrix:

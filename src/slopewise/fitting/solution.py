@@ -38,7 +38,7 @@ class Solution(Struct, frozen=True):
 
     def shortest(self, penalised: Matrix) -> Matrix:
         """Return the equally good coefficients whose `penalised` entries have the least norm."""
-        if self.factor is None or not self.factor.null.size:
+        if self.factor is None or self.factor.rank == len(self.coefficients):
             return self.coefficients
         null, counted = self.factor.dependences, penalised[:, None]
         null = null / np.linalg.norm(null * counted, axis=0)

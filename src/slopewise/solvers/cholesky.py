@@ -7,9 +7,10 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from slopewise.blocks.block import Indices, Matrix, Vector
-from slopewise.blocks.bordered import Bordered, Gram, chosen_columns
+from slopewise.blocks.bordered import Bordered, Gram
 from slopewise.blocks.covariance import Covariance
-from slopewise.solvers.factor import EPS, Eliminated, Factor, lengths
+from slopewise.solvers.factor import EPS, Factor, lengths
+from slopewise.solvers.levels_first import levels_first
 
 # When less than this share of a column's sum of squares is its own, a Gram matrix cannot tell
 # whether the rest is real. Such a column is skipped, and the caller checks it against the rows.
@@ -22,52 +23,25 @@ LARGEST_ROOT = 1e150
 def cholesky(gram: Gram) -> Factor:
     """Factorise a Gram matrix, leaving out each column that earlier ones seem to explain."""
     scale = lengths(gram)
-    if isinstance(gram, Bordered) and (factor := _levels_first(gram.scaled(1 / scale), scale)):
-        return factor
-    return _in_order(np.asarray(gram) / scale / scale[:, None], scale)
+    if not isinstance(gram, Bordered):
+        return _in_order(gram, scale)
+    own = scale[gram.coupled]
+    return levels_first(
+        gram, lambda reduced: _in_order(reduced.schur(), own), partial(_in_order, gram, scale)
+    )
 
 
-def _in_order(scaled: Gram, scale: Vector) -> Factor:
-    scaled = np.asarray(scaled)
-    return Factor.of(*eliminate(scaled), scale, np.abs(scaled).sum(axis=0).max(), "cholesky")
-
-
-def _levels_first(A: Bordered, scale: Vector) -> Factor | None:
-    """Return what `_in_order` would, unless it is unclear which columns that would leave out."""
-    ones = np.ones(len(A.coupled))
-    reciprocals, lift, schur = A.reduced()
-    inner, is_kept = _in_order(schur, ones), A.own > 0
-    dependent = _last_members(lift @ inner.null)
-    if len(dependent):
-        is_kept[dependent] = False
-        reciprocals, lift, schur = A.scaled(1.0 * is_kept).reduced()
-        inner = _in_order(schur, ones)
-    if inner.rank != is_kept[A.coupled].sum():
-        return None
-    root, own = lift @ inner.whitener(), np.sqrt(reciprocals)
-    dropped = np.flatnonzero(~is_kept)
-    null = np.zeros((len(A), len(dropped)), order="F")
-    explained = Covariance(root, own=own).times(chosen_columns(A, dependent))
-    null[:, np.searchsorted(dropped, dependent)] = -explained
-    null[dropped, np.arange(len(dropped))] = 1.0
-    norm = 1 + np.abs(A.columns()[A.coupled]).sum(axis=0).max()
-    condition = float(norm * (1 + np.vdot(root, root))) ** 0.5
-    inverse = Covariance(root / scale[:, None], own=own / scale)
-    kept, in_order = np.flatnonzero(is_kept), partial(_in_order, A, scale)
-    return Eliminated(inner.upper, kept, scale, null, condition, "cholesky", inverse, in_order)
-
-
-def _last_members(null: Matrix) -> Indices:
-    """Return the columns that depend on earlier ones, given combinations that span all that do."""
-    members = []
-    while null.shape[1]:
-        null = null / np.abs(null).max(axis=0)
-        last = np.flatnonzero(np.abs(null).max(axis=1) ** 2 > SMALLEST_PIVOT)[-1]
-        pivot = np.abs(null[last]).argmax()
-        null = null - np.outer(null[:, pivot], null[last] / null[last, pivot])
-        null = np.delete(null, pivot, axis=1)
-        members.append(last)
-    return np.array(members, dtype=np.intp)
+def _in_order(gram: Gram, scale: Vector) -> Factor:
+    scaled = np.asarray(gram) / scale / scale[:, None]
+    # A fold leaves many levels empty, and each would cost `eliminate` a failed attempt.
+    filled = np.flatnonzero(scaled.diagonal())
+    if 0 < len(filled) < len(scale):
+        part, pivots = eliminate(scaled[np.ix_(filled, filled)])
+        rows, kept = np.zeros((len(part), len(scale))), filled[pivots]
+        rows[:, filled] = part
+    else:
+        rows, kept = eliminate(scaled)
+    return Factor.of(rows, kept, scale, np.abs(scaled).sum(axis=0).max(), "cholesky")
 
 
 def eliminate(A: Matrix) -> tuple[Matrix, Indices]:
@@ -93,10 +67,10 @@ def eliminate(A: Matrix) -> tuple[Matrix, Indices]:
 def inverted(A: Gram) -> tuple[Covariance, float] | None:
     """Return a matrix's inverse and its log determinant, if it is positive definite."""
     if isinstance(A, Bordered):
-        (reciprocals, lift, schur), pivots = A.reduced(), A.own[A.is_level]
-        if not pivots.min() > LARGEST_ROOT**-2 or (inner := inverted(schur)) is None:
+        reduced, pivots = A.reduced(), A.own[A.is_level]
+        if not pivots.min() > LARGEST_ROOT**-2 or (inner := inverted(reduced.schur())) is None:
             return None
-        inverse = Covariance(lift @ inner[0].root, own=np.sqrt(reciprocals))
+        inverse = Covariance(reduced.lifted(inner[0].root), own=np.sqrt(reduced.reciprocals))
         return inverse, inner[1] + float(np.log(pivots).sum())
     lower, failed = lapack.dpotrf(A.T, lower=True)
     root = lower if failed else lapack.dtrtri(lower, lower=True)[0].T
@@ -112,9 +86,8 @@ def damped_solver(hessian: Gram) -> Callable[[Matrix], Matrix]:
     first output's coefficients, then all of the second's, and so on.
     """
     if isinstance(hessian, Bordered):
-        reciprocals, lift, schur = hessian.reduced()
-        inner = damped_solver(schur)
-        return lambda right: reciprocals[:, None] * right + lift @ inner(lift.T @ right)
+        reduced = hessian.reduced()
+        return partial(reduced.solve, damped_solver(reduced.schur()))
     lower, failed = lapack.dpotrf(hessian.T, lower=True, clean=False)
     damping = 10 * EPS * len(hessian)
     while failed:

@@ -52,7 +52,7 @@ class LevelSet:
     """What `ActiveSet` is for a dense matrix, in time that grows only with the number of levels."""
 
     def __init__(self, gram: Bordered, start: Vector | None = None) -> None:
-        self._gram, self._corner = gram, gram.columns()[gram.coupled]
+        self._gram, self._corner = gram, gram.corner()
         self._reciprocals = gram.reciprocals()
         self._coupled = np.zeros(len(gram.coupled)) if start is None else start[gram.coupled]
         self.steps, self.smallest_pivot = 0, 1.0

@@ -4,15 +4,23 @@ Each factor is cut into slices so short that BLAS multiplies and sums them witho
 (Ozaki, Ogita, Oishi and Rump, "Error-free transformations of matrix multiplication", 2012).
 """
 
-import numpy as np
+from itertools import product
+from typing import Any
 
+import numpy as np
+from scipy import sparse
+
+from slopewise.blocks.as_sparse import as_sparse
 from slopewise.blocks.block import Matrix, weighted
 from slopewise.sources.source import Rows
+
+# Rows that store under this share of their columns are sliced sooner as a sparse matrix.
+SPARSE_SHARE = 0.1
 
 
 def precise_residuals(rows: Rows, coefficients: Matrix) -> tuple[Matrix, Matrix]:
     """Return r = y − X B and XᵀW r, each correct to the last bit however much cancels."""
-    X = rows.X.dense()
+    X = as_sparse(rows.X) if rows.X.stored < SPARSE_SHARE * rows.X.shape[1] else rows.X.dense()
     bits = (53 - max(X.shape).bit_length()) // 2
     units = _power_above(X)
     parts = _slices(X / units, bits)
@@ -24,14 +32,17 @@ def precise_residuals(rows: Rows, coefficients: Matrix) -> tuple[Matrix, Matrix]
     return residuals, pull * units.T
 
 
-def _power_above(A: Matrix) -> Matrix:
+def _power_above(A: Any) -> Matrix:
     """Return for each column a power of two that bounds it. Dividing by it is exact."""
-    powers: Matrix = np.ldexp(1.0, np.frexp(np.abs(A).max(axis=0, keepdims=True))[1])
-    return powers
+    largest = abs(A).max(axis=0)
+    return np.ldexp(1.0, np.frexp(largest.toarray() if sparse.issparse(A) else largest)[1])[None]
 
 
-def _slices(A: Matrix, bits: int) -> list[Matrix]:
+def _slices(A: Any, bits: int) -> list[Any]:
     """Cut entries below 1 into their first `bits` bits, the next `bits`, and the rest."""
+    if sparse.issparse(A):
+        A = A.tocsr()
+        return [type(A)((each, A.indices, A.indptr), A.shape) for each in _slices(A.data, bits)]
     slices = []
     for depth in (bits, 2 * bits):
         rounder = 1.5 * 2.0 ** (52 - depth)
@@ -43,8 +54,7 @@ def _slices(A: Matrix, bits: int) -> list[Matrix]:
 def _products(parts: list[Matrix], B: Matrix, bits: int) -> list[Matrix]:
     """Return terms that add up to sum(parts) B, of which all the large ones are exact."""
     units = _power_above(B)
-    right = np.stack(_slices(B / units, bits))
-    return [term for part in parts for term in (part @ right) * units]
+    return [(part @ right) * units for part, right in product(parts, _slices(B / units, bits))]
 
 
 def _sum(terms: list[Matrix]) -> tuple[Matrix, Matrix]:
