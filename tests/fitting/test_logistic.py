@@ -266,3 +266,21 @@ def test_firth_on_iris_does_not_depend_on_the_reference_class():
     first, last = (fit_firth(Dataset.of(X, codes), loss) for codes in (y, 2 - y))
     assert first.converged
     assert first.coefficients[:, 1] == pytest.approx(-last.coefficients[:, 1], rel=1e-8)
+
+
+def test_firth_recovers_from_a_start_that_is_sure_of_every_row():
+    X, y = draw(60, 3, classes=3)
+    data, loss = Dataset.of(X, y), loss_for(y)
+    expected = fit_firth(data, loss).coefficients
+    found = fit_firth(data, loss, start=np.full(expected.shape, 1e4) * [1, -1])
+    assert found.converged
+    np.testing.assert_allclose(found.coefficients, expected, atol=1e-7)
+
+
+@pytest.mark.parametrize("classes", [2, 6])
+def test_a_path_of_many_coefficients_in_few_rows_reaches_every_optimum(classes):
+    X, y = draw(500, 700 // classes, classes)
+    data, loss = Dataset.of(X, y), loss_for(y, Penalty(l2=1.0))
+    penalties = [Penalty(l2=each) for each in np.geomspace(1e4, 0.1, 9)]
+    for penalty, solution in zip(penalties, logistic_path(data, loss, penalties), strict=True):
+        assert_optimal(X, y, data, loss, penalty, solution)

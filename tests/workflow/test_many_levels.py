@@ -48,8 +48,12 @@ CASES = {
     "interaction": (table, {"features": ["x", "kind", "shop"], "terms": ["x:kind"]}),
     "nearly dependent": (lambda: table().assign(twin=lambda t: t.x + 1e-5 * t.w), {}),
     "two large categories": (
-        lambda: table(900, 300, rare=True).assign(kind=lambda t: (t.index * 7 % 90).astype(str)),
+        lambda: table(900, 300, rare=True).assign(kind=lambda t: "k" + (t.index % 90).astype(str)),
         {},
+    ),
+    "nearly dependent, faint ridge": (
+        lambda: table().assign(twin=lambda t: t.x + 1e-5 * t.w),
+        {"penalty": "ridge", "alpha": 1e-7},
     ),
     "tuned ridge": (table, {"penalty": "ridge"}),
     "ridge": (table, {"penalty": "ridge", "alpha": 3.0}),
@@ -76,6 +80,8 @@ def test_many_levels_give_what_dense_matrices_give(case, classes, monkeypatch):
     make, options = CASES[case]
     frame = make().assign(y=lambda t: t.y > 0) if classes else make()
     frame = frame if "features" in options else frame.drop(columns="region")
+    # Ridges that are only compared may stop 0.01 short, and each route stops in its own place.
+    monkeypatch.setattr("slopewise.workflow.learner.LOOSEST_TOLERANCE", 1e-3)
     ours = sw.fit(frame, "y", folds=3, **options)
     monkeypatch.setattr(categorical, "MANY_LEVELS", 10**9)
     dense = sw.fit(frame, "y", folds=3, **options)
@@ -96,20 +102,16 @@ def test_thousands_of_levels_are_fitted_exactly():
     assert x["std_error"] == pytest.approx((noise / (within.x @ within.x)) ** 0.5, rel=1e-10)
 
 
-@pytest.mark.parametrize("alpha", [0.0, 1e-12])
-def test_nearly_dependent_columns_beside_thousands_of_levels_are_fitted_exactly(alpha):
+def test_nearly_dependent_columns_beside_thousands_of_levels_are_fitted_exactly():
     rng = np.random.default_rng(0)
     shop, (x, gap) = rng.integers(4_000, size=30_000), rng.integers(-99, 99, (2, 30_000))
     twin, size = x + gap / 2**26, rng.integers(9, size=4_000)[shop]
-    frame = pd.DataFrame({"x": x, "twin": twin, "shop": shop.astype(str), "size": size})
-    frame["y"] = 3 * x - 2 * twin + shop % 5
-    options = {"penalty": "ridge", "alpha": alpha} if alpha else {"penalty": "none"}
-    found = sw.fit(frame, "y", folds=0, **options).to_dict()
-    estimates = {each["term"]: each["estimate"] for each in found["coefficients"]}
-    assert (found["solver"]["route"], estimates["size"] is None) == ("qr", not alpha)
-    assert [estimates["x"], estimates["twin"]] == pytest.approx(
-        [3, -2], rel=0.01 if alpha else 1e-8
-    )
+    frame = pd.DataFrame({"x": x, "twin": twin, "shop": [f"s{k}" for k in shop], "size": size})
+    found = sw.fit(frame.assign(y=3 * x - 2 * twin + shop % 5), "y", folds=0, penalty="none")
+    estimates = found.coefficients.set_index("term").estimate
+    assert found.to_dict()["solver"]["route"] == "qr"
+    assert list(estimates[["x", "twin"]]) == pytest.approx([3, -2], rel=1e-12)
+    assert np.isnan(estimates.get("size", np.nan))
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -1,6 +1,7 @@
 """Columns held as a compressed sparse row matrix."""
 
-from functools import reduce
+from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -37,11 +38,16 @@ class Sparse:
         return np.asarray(self.matrix @ V)
 
     def transposed_times(self, R: Matrix) -> Matrix:
-        return np.asarray(self.matrix.T @ R)
+        return np.asarray(self._transposed @ R)
 
     def gram(self, weights: Vector | None = None) -> Gram:
         X = self.matrix
         return np.asarray((X.T @ (X if weights is None else X * weights[:, None])).toarray())
+
+    @cached_property
+    def _transposed(self) -> Any:
+        # A view, but one that takes as long to make as a small product does.
+        return self.matrix.T
 
     def squares(self, weights: Vector | None = None) -> Vector:
         X = self.matrix

@@ -5,10 +5,11 @@ matrix product, which for 20 classes is several times faster than taking them in
 """
 
 from collections.abc import Callable, Iterator
+from functools import cache
 
 import numpy as np
 
-from slopewise.blocks.block import Block, Matrix
+from slopewise.blocks.block import Block, Indices, Matrix
 from slopewise.blocks.device import DeviceArray
 
 # Forming the products pays from this many matrices, of at most this many columns, in all and for
@@ -21,6 +22,12 @@ SCRATCH, FEWEST_ROWS = 100_000, 256
 LOOPED_SCRATCH = 1_000_000
 
 
+@cache
+def upper_pairs(count: int, gap: int = 0) -> tuple[Indices, ...]:
+    """Return every i and j below a count with i + `gap` ≤ j. The caller must not change them."""
+    return np.triu_indices(count, gap)
+
+
 def grams(X: Block, count: int, weights: Callable[[int | slice, slice], Matrix]) -> Matrix:
     """Return a stack of Xᵀ W X. `weights(which, rows)` gives some of their weights of some rows."""
     width = X.shape[1]
@@ -28,7 +35,7 @@ def grams(X: Block, count: int, weights: Callable[[int | slice, slice], Matrix])
         return np.stack([np.asarray(X.gram(weights(k, slice(None)))) for k in range(count)])
     upper = sum(weights(slice(None), rows) @ products.T for rows, products in _products(X))
     stack = np.empty((count, width, width))
-    i, j = np.triu_indices(width)
+    i, j = upper_pairs(width)
     stack[:, i, j] = stack[:, j, i] = upper
     return stack
 
@@ -42,7 +49,7 @@ def quadratics(X: Block, stack: Matrix) -> Iterator[tuple[slice, Matrix]]:
             part = X.take(rows) if step < X.shape[0] else X
             yield rows, np.stack([part.quadratic(A) for A in stack])
         return
-    i, j = np.triu_indices(X.shape[1])
+    i, j = upper_pairs(X.shape[1])
     upper = stack[:, i, j] * np.where(i == j, 1.0, 2.0)
     for rows, products in _products(X):
         yield rows, upper @ products

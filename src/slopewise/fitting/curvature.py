@@ -124,7 +124,9 @@ class ByClass(Struct, frozen=True):
         np.maximum(diagonals, _least(plain, at, slope @ plain.loss.decoding).T, out=diagonals)
 
     def solver(self, plain: Likelihood, ridge: Matrix) -> Solve:
-        solvers = [damped_solver(gram * plain.weight + np.diag(ridge[:, 0])) for gram in self.grams]
+        hessians = self.grams * plain.weight
+        np.einsum("kii->ki", hessians)[:] += ridge.T
+        solvers = list(map(damped_solver, hessians))
         decoding = plain.loss.decoding
 
         def solve(right: Matrix) -> Matrix:

@@ -22,7 +22,7 @@ from slopewise.fitting.steering import Steering
 from slopewise.losses.logistic import LogLoss
 from slopewise.solvers.cholesky import damped_solver, inverted
 from slopewise.solvers.factor import EPS
-from slopewise.solvers.newton import Descent, Point, minimise
+from slopewise.solvers.newton import Descent, Point, minimise, run, search
 from slopewise.solvers.quasi_newton import QuasiNewton
 from slopewise.solvers.shrinkage import Shrinkage
 from slopewise.sources.source import Rows, merge
@@ -48,6 +48,10 @@ OUT_OF_THE_RUNNING = 120.0
 
 # A fit under a ridge worth this many rows is a start that takes only plain gradients to find.
 START_ROWS, START_TOLERANCE = 0.25, 0.1
+
+# A start may be so sure of some rows that the log determinant is lost in rounding. It is then
+# pulled back, to each of these shares in turn.
+MOST_NOISE, RETREATS = 0.01, (0.5, 0.2, 0.05, 0.0)
 
 # A given tolerance is also met by steps of this many times as much in standard errors, on average.
 # A sketch therefore stops at a twentieth of one.
@@ -77,6 +81,12 @@ def sketch_firth(data: Dataset, loss: LogLoss, start: Matrix | None = None) -> S
     return on_independent_columns(data, solve, start, "firth")
 
 
+@own_threads()
+def foresee_loss(data: Dataset, loss: LogLoss) -> float:
+    """Return about the log loss that Firth's fit leaves in its own rows, without making it."""
+    return _faint_ridge(Likelihood.of(compact(data), loss)).last.value
+
+
 def _descend(
     kind: "type[_Firth]",
     loss: LogLoss,
@@ -86,15 +96,24 @@ def _descend(
 ) -> Descent:
     firth = kind(Likelihood.of(data, loss), tolerance)
     start = _start(firth.plain) if start is None else start
-    return minimise(firth, firth.evaluate, start, tolerance or firth.plain.tolerance)
+    point, null = firth.evaluate(start), firth.plain.null_coefficients(extra=0.5)
+    for share in RETREATS:
+        if point.noise < MOST_NOISE:
+            break
+        point = firth.evaluate(null + share * (start - null))
+    return run(search(firth, point, tolerance or firth.plain.tolerance), firth.evaluate)
 
 
 def _start(plain: Likelihood) -> Matrix:
-    ridge = Shrinkage(START_ROWS * plain.scale**2 * plain.data.penalised[:, None], None)
     if not plain.totals.all():
         return plain.null_coefficients(extra=0.5)
+    return _faint_ridge(plain).coefficients
+
+
+def _faint_ridge(plain: Likelihood) -> Descent:
+    ridge = Shrinkage(START_ROWS * plain.scale**2 * plain.data.penalised[:, None], None)
     steering = Steering(plain, ridge)
-    return minimise(steering, plain.evaluate, head_start(steering), START_TOLERANCE).coefficients
+    return minimise(steering, plain.evaluate, head_start(steering), START_TOLERANCE)
 
 
 class _Firth:
@@ -115,7 +134,7 @@ class _Firth:
         loss, information = self.plain.loss, self.plain.hessian(coefficients)
         if (found := inverted(information)) is None:
             # A step that leaves no information has gone too far.
-            return Point(coefficients, math.inf, coefficients)
+            return Point(coefficients, math.inf, coefficients, math.inf)
         inverse, log_determinant = found
         is_stale = self._model is None or self._moved(coefficients - self._measured_at) > SHORT_MOVE
 

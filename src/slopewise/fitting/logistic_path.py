@@ -30,6 +30,8 @@ SAMPLE_CASES_PER_COLUMN = 2
 
 # Over a shorter scaled move than this, a Newton step lands as near as a guide's move does.
 WORTH_A_JUMP = 1e-2
+# A path's own next move is guessed if it is this many tolerances long, and at most doubled.
+WORTH_A_GUESS, MOST_GROWTH = 3, 2.0
 # With fewer rows for each coefficient, two folds' paths differ too much to help.
 ALIKE_ROWS = 20
 # Hessians of more coefficients than this take too much room to keep one for every penalty.
@@ -85,7 +87,7 @@ def follow(
     start: Matrix | None = None,
 ) -> Search[list[Solution]]:
     """Search for each solution of `logistic_path`."""
-    steering = Steering(plain, plain.shrinkage(penalties[0]))
+    steering = Steering(plain, plain.shrinkage(penalties[0]), len(penalties))
     passes, lent = plain.data.source.passes, None
     if plain.data.source.rows < ALIKE_ROWS * plain.data.width * plain.loss.outputs:
         guide = None
@@ -101,6 +103,11 @@ def follow(
             if np.abs(move * plain.scale).max() > WORTH_A_JUMP:
                 guess = path[-1].coefficients + move
                 point = yield np.where(guess * ahead > 0, guess, 0.0) if penalty.l1 else guess
+        elif k > 2 and steering.diagonal and not penalty.l1:
+            # A whole Hessian's first step would find the path's direction by itself.
+            move = _next_move(path, plain.scale)
+            if np.abs(move * plain.scale).max() > WORTH_A_GUESS * tolerance:
+                point = yield path[-1].coefficients + move
         offered = getattr(guide[k], "measured", None) if guide else None
         steering.penalise(plain.shrinkage(penalty), point, offered if offered is not lent else None)
         lent = offered
@@ -110,6 +117,15 @@ def follow(
         solution = solution_of(descent, "l-bfgs" if steering.rough else route, passes - before)
         path.append(Waypoint(**asdict(solution), measured=_worth_keeping(steering.measured)))
     return path
+
+
+def _next_move(path: Sequence[Solution], scale: Matrix) -> Matrix:
+    """Return a path's last move, grown or shrunk as it was from the one before."""
+    before, last = np.diff([each.coefficients for each in path[-3:]], axis=0)
+    growth = np.vdot(before * scale, last * scale) / (
+        np.vdot(before * scale, before * scale) or 1.0
+    )
+    return last * np.clip(growth, 0.0, MOST_GROWTH)
 
 
 def head_start(steering: Steering) -> Matrix:

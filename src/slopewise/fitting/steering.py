@@ -10,7 +10,7 @@ import numpy as np
 
 from slopewise.blocks.block import Indices, Matrix
 from slopewise.blocks.single import suits_single
-from slopewise.fitting.costs import gram_cost, hessian_cost
+from slopewise.fitting.costs import Cost, by_class_cost, hessian_cost
 from slopewise.fitting.curvature import ByClass, Curvature, Diagonal, Whole
 from slopewise.fitting.likelihood import STRIDES, TOLERANCE, Likelihood
 from slopewise.fitting.separation import separating, separating_the_certain
@@ -29,6 +29,8 @@ SINGLE_SHARE, SINGLE_WIDTH, SINGLE_NUMBERS = 0.4, 40, 150_000
 NEGLIGIBLE = 1.4
 # A fit starts with the best approximation that costs no more gradients than this.
 AFFORDABLE = 15
+# A path factorises it again for every penalty, so there that part may cost only this many.
+AFFORDABLE_AGAIN = 1.5
 # However many rows it is from, a Hessian measured at the start gains no more than this in a step.
 BEST_SAMPLED_RATE = 0.04
 # The most gradients that a search still needs once it has an exact Hessian.
@@ -70,13 +72,16 @@ class Measured(NamedTuple):
 class Steering:
     """A penalised log loss as a `Problem`. What it knows of the loss outlasts each penalty."""
 
-    def __init__(self, plain: Likelihood, shrinkage: Shrinkage) -> None:
+    def __init__(self, plain: Likelihood, shrinkage: Shrinkage, penalties: int = 1) -> None:
         self.plain, self.shrinkage = plain, shrinkage
+        self._most_to_factorise = (
+            AFFORDABLE_AGAIN if penalties > 1 and shrinkage.l1 is None else AFFORDABLE
+        )
         self.measured: Measured | None = None
         self._model: QuasiNewton | Proximal | None = None
         # Steps taken since the last measurement, and under the present penalty.
         self._age, self._steps = 0.0, 0
-        self._eager = hessian_cost(plain, plain.data.width) < NEGLIGIBLE
+        self._eager = hessian_cost(plain, plain.data.width).total < NEGLIGIBLE
         data = plain.data
         is_large = data.width >= SINGLE_WIDTH and data.source.rows * data.width > SINGLE_NUMBERS
         self._single = is_large and data.is_array and suits_single(plain.scale)
@@ -108,6 +113,10 @@ class Steering:
         return self.measured is not None and self.measured.grade < Grade.SAMPLED
 
     @property
+    def diagonal(self) -> bool:
+        return self.measured is not None and self.measured.grade == Grade.DIAGONAL
+
+    @property
     def exact(self) -> bool:
         return self.measured is not None and self.measured.grade == Grade.EXACT
 
@@ -121,7 +130,11 @@ class Steering:
         if self._model is None or self._lacks_columns(point):
             costs = self._costs(point)
             # An exact Hessian far from the optimum steers no better than a sample's.
-            grades = [grade for grade, cost in costs.items() if cost <= AFFORDABLE]
+            grades = [
+                grade
+                for grade, cost in costs.items()
+                if cost.total <= AFFORDABLE and cost.factorise <= self._most_to_factorise
+            ]
             best = Grade.SAMPLED if Grade.SAMPLED in grades else max(grades, default=min(costs))
             return self._measure(point, best).step(point)
         return self._model.step(point)
@@ -137,15 +150,17 @@ class Steering:
     def renew(self, point: Point, passes_left: float) -> None:
         if self.measured is None or passes_left < 4:
             return
-        present = self.measured.grade
+        present, costs = self.measured.grade, self._costs(point)
         # A slow step or two may be chance, so a dear Hessian waits for more evidence.
         paying = [
             grade
-            for grade, cost in self._costs(point).items()
-            if passes_left > cost + self._finish(grade, cost) and self._age >= cost // 4
+            for grade, cost in costs.items()
+            if passes_left > cost.total + self._finish(grade, cost.total)
+            and self._age >= cost.total // 4
         ]
         again = present in paying and (present == Grade.EXACT or self._is_stale(point))
-        better = [grade for grade in paying if grade > present]
+        # The evidence must come from this penalty, as each later one will pay to factorise it too.
+        better = [g for g in paying if g > present and self._steps >= 2 * costs[g].factorise]
         if better and not (again and self._steps <= PATIENCE):
             self._measure(point, max(better))
         elif again:
@@ -184,12 +199,12 @@ class Steering:
         rate = math.sqrt(data.width * self.plain.loss.outputs * stride / data.source.rows)
         return math.log(TOLERANCE) / math.log(min(max(rate, BEST_SAMPLED_RATE), 0.5))
 
-    def _sample_cost(self, stride: int) -> float:
+    def _sample_cost(self, stride: int) -> Cost:
         share = SINGLE_SHARE if self._single else 1.0
         return hessian_cost(self.plain, self.plain.data.width, stride, share)
 
     def _total_cost(self, stride: int) -> float:
-        return self._sample_cost(stride) + self._passes_after(stride)
+        return self._sample_cost(stride).total + self._passes_after(stride)
 
     def _is_stale(self, point: Point) -> bool:
         if self.measured is None or (self.rough and self._age < self._steps / 3):
@@ -197,15 +212,14 @@ class Steering:
         moved = (point.coefficients - self.measured.at) * self.plain.scale
         return bool(np.abs(moved).max() > STALE)
 
-    def _costs(self, point: Point) -> dict[Grade, float]:
+    def _costs(self, point: Point) -> dict[Grade, Cost]:
         """Return the approximations that there is room for, and how many gradients each costs."""
         plain, loss, width = self.plain, self.plain.loss, self.plain.data.width
-        costs = {Grade.DIAGONAL: 2.0 + loss.outputs**0.5}
+        costs = {Grade.DIAGONAL: Cost(2.0 + loss.outputs**0.5)}
         smooth = self.shrinkage.l1 is None
         if loss.outputs > 1 and smooth and loss.classes * width**2 <= LARGEST_HESSIAN**2:
-            cubes = loss.classes * width**3
-            costs[Grade.POOLED] = gram_cost(plain, 1, width, cubes, 1)
-            costs[Grade.BY_CLASS] = gram_cost(plain, loss.classes, width, cubes, plain.stride or 1)
+            costs[Grade.POOLED] = by_class_cost(plain, 1, 1)
+            costs[Grade.BY_CLASS] = by_class_cost(plain, loss.classes, plain.stride or 1)
         if self._stride and width * loss.outputs <= LARGEST_HESSIAN:
             costs[Grade.SAMPLED] = self._sample_cost(self._stride)
         working = self._working_width(point)

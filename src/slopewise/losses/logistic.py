@@ -11,7 +11,8 @@ from msgspec import Struct
 from slopewise.blocks.block import Block, Indices, Matrix, Vector
 from slopewise.blocks.bordered import Gram
 from slopewise.blocks.covariance import Covariance
-from slopewise.blocks.stacked import grams, quadratics
+from slopewise.blocks.stacked import grams, quadratics, upper_pairs
+from slopewise.losses.log_sums import sum_of_log1p, weighted_sum_of_log1p
 from slopewise.losses.own_class import own_class
 
 # Just below where exp overflows. Beyond it the loss is a straight line, to the last bit.
@@ -25,19 +26,25 @@ class _Pointwise(Struct, frozen=True):
     """A loss that adds up over rows."""
 
     @abstractmethod
+    def _parts(self, margins: Matrix, y: Indices) -> tuple[Matrix, Matrix, Matrix]:
+        """Return `odds` and `rest`, where a row's loss is log(1 + odds) + rest, and its slopes."""
+
     def pointwise(self, margins: Matrix, y: Indices) -> tuple[Matrix, Matrix]:
         """Return each row's loss, and its derivative in each margin.
 
         Margins have a row for each row. Axes before those may stack the margins of several fits.
         """
+        odds, rest, slopes = self._parts(margins, y)
+        rest += np.log1p(odds, out=odds)
+        return rest, slopes
 
     def evaluate(self, margins: Matrix, y: Indices, weights: Vector | None) -> tuple[float, Matrix]:
         """Return the total loss, and its derivative in each margin."""
-        losses, slopes = self.pointwise(margins, y)
+        odds, rest, slopes = self._parts(margins, y)
         if weights is None:
-            return float(losses.sum()), slopes
+            return sum_of_log1p(odds) + float(rest.sum()), slopes
         slopes *= weights[:, None]
-        return float(losses @ weights), slopes
+        return weighted_sum_of_log1p(odds, weights) + float(rest @ weights), slopes
 
 
 class Binomial(_Pointwise, frozen=True):
@@ -63,16 +70,16 @@ class Binomial(_Pointwise, frozen=True):
         """Return the margins at which the classes have probabilities in these proportions."""
         return np.asarray(np.log(shares[1:] / shares[0]))
 
-    def pointwise(self, margins: Matrix, y: Indices) -> tuple[Matrix, Matrix]:
+    def _parts(self, margins: Matrix, y: Indices) -> tuple[Matrix, Matrix, Matrix]:
         sign = 1.0 - 2.0 * y
         against = np.multiply(margins[..., 0], sign, order="C")
         odds = np.minimum(against, LARGEST_EXPONENT)
         np.exp(odds, out=odds)
-        spare = np.log1p(odds)
-        losses = np.maximum(spare, against, out=against)
-        odds /= np.add(odds, 1.0, out=spare)
-        odds *= sign
-        return losses, odds[..., None]
+        slopes = odds + 1.0
+        np.divide(odds, slopes, out=slopes)
+        slopes *= sign
+        against -= LARGEST_EXPONENT
+        return odds, np.maximum(against, 0.0, out=against), slopes[..., None]
 
     def score_variances(self, margins: Matrix) -> Matrix:
         """Return the loss's second derivative in each score alone, a row for each score."""
@@ -164,7 +171,7 @@ class Multinomial(_Pointwise, frozen=True, dict=True):
         margins: Vector = self.decoding @ (scores - scores.mean())
         return margins
 
-    def pointwise(self, margins: Matrix, y: Indices) -> tuple[Matrix, Matrix]:
+    def _parts(self, margins: Matrix, y: Indices) -> tuple[Matrix, Matrix, Matrix]:
         # With a row for each class, sums over the classes run along whole rows at a time.
         scores = self.coding @ margins.mT
         own = own_class(scores, y)
@@ -177,7 +184,7 @@ class Multinomial(_Pointwise, frozen=True, dict=True):
         rivals = scores.sum(axis=-2)
         own.set(-rivals)
         scores *= 1 / (mine + rivals)[..., None, :]
-        return np.log1p(mine - 1 + rivals) - behind, (self.coding.T @ scores).mT
+        return mine - 1 + rivals, -behind, (self.coding.T @ scores).mT
 
     def score_variances(self, margins: Matrix) -> Matrix:
         logs = self.log_probabilities(margins).T
@@ -202,7 +209,7 @@ class Multinomial(_Pointwise, frozen=True, dict=True):
         """Return the matrix of Σ weights(j, k) (score j − score k)², over rows and pairs."""
         width = X.shape[1]
         by_class = np.zeros((self.classes, self.classes, width, width))
-        (j, k), same = np.triu_indices(self.classes, 1), np.arange(self.classes)
+        (j, k), same = upper_pairs(self.classes, 1), np.arange(self.classes)
         stack = grams(X, len(j), lambda pairs, rows: weights(j[pairs], k[pairs], rows))
         by_class[j, k] = by_class[k, j] = -stack
         by_class[same, same] = -by_class.sum(axis=0)
@@ -240,7 +247,7 @@ class Multinomial(_Pointwise, frozen=True, dict=True):
             return np.einsum("nkk->kn", Q), np.einsum("njk,kn->jn", Q, p)
         coded = inverse.matrix.reshape(self.outputs, width, self.outputs, width)
         by_class = np.tensordot(self.coding, np.tensordot(self.coding, coded, (1, 2)), (1, 1))
-        j, k = np.triu_indices(self.classes)
+        j, k = upper_pairs(self.classes)
         pair = np.empty((self.classes, self.classes), np.intp)
         pair[j, k] = pair[k, j] = np.arange(len(j))
         diagonal, spread = np.empty(p.shape), np.empty(p.shape)

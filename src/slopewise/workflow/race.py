@@ -27,7 +27,7 @@ def race(
     unknown = np.insert(ridges.losses, 0, np.nan, axis=1)
     trial = Trial([firth, *ridges.settings], unknown, ridges.weights)
     best = trial.best(skip=1)
-    if _is_too_large(training) or (is_log_loss and _invents_too_much(training, trial.mean[best])):
+    if is_too_large(training) or (is_log_loss and _invents_too_much(training, trial.mean[best])):
         return replace(trial, is_first_ruled_out=True)
     if is_log_loss and best == len(ridges.settings) and ridges.still_falls(STILL_FALLING):
         # Ever weaker ridges only grow surer, as the classes are far apart.
@@ -39,11 +39,13 @@ def race(
     return trial
 
 
-def _is_too_large(training: Training) -> bool:
-    count = training.coefficients
-    return (
-        count if len(training.average) > 2 else min(count, training.data.coupled)
-    ) > MOST_COMPARED
+def is_too_large(training: Training) -> bool:
+    """Say whether Firth's fit is too dear to make only for comparison."""
+    is_binary = len(training.average) == 2
+    dense = (
+        min(training.coefficients, training.data.coupled) if is_binary else training.coefficients
+    )
+    return dense > MOST_COMPARED
 
 
 def _invents_too_much(training: Training, ridge_loss: float) -> bool:

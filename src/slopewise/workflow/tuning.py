@@ -12,11 +12,12 @@ from scipy.special import expit
 from slopewise.blocks.block import Vector
 from slopewise.design.rule import ClassRule, NumberRule, Rule
 from slopewise.errors import InputError
+from slopewise.fitting.firth import foresee_loss
 from slopewise.metrics.scores import LOWER_IS_BETTER, Scores
 from slopewise.sources.source import Rows, merge
 from slopewise.workflow.folds import Cells, Split
 from slopewise.workflow.learner import Fit, Learner
-from slopewise.workflow.race import race
+from slopewise.workflow.race import is_too_large, race
 from slopewise.workflow.settings import Search, Setting, has_too_few_rows, is_short_of_rows
 from slopewise.workflow.training import Job, Training
 from slopewise.workflow.trial import Trial
@@ -90,7 +91,10 @@ class Tuner:
         gain = training.coefficients / 2
         if gain >= SLIGHT_GAIN * training.most_log_loss:
             return False
-        own_loss = _own_losses([self.learner.sketch(cells, favourite)], self._study.rule)
+        rule = self._study.rule
+        if rule.loss and is_too_large(training) and self._is_separated(cells):
+            return gain < SLIGHT_GAIN * foresee_loss(training.data, rule.loss)
+        own_loss = _own_losses([self.learner.sketch(cells, favourite)], rule)
         ((loss,),) = self._trainings.run([Job.own(training, own_loss)])
         return bool(gain < SLIGHT_GAIN * loss)
 
