@@ -9,6 +9,12 @@ class NotFiniteError(InputError):
     """A pass over the rows met NaN or infinity, or numbers whose squares overflow."""
 
 
+class LateError(InputError):
+    """A pass over a streamed table met a cell that its `column`, already typed, cannot hold."""
+
+    column: str
+
+
 class SlopewiseWarning(UserWarning):
     """A result was returned, but it should not be taken at face value."""
 

@@ -25,6 +25,10 @@ def table(rows=3000, levels=150, rare=False):
     return frame.assign(y=signal + rng.logistic(size=rows), region=[f"r{k % 7}" for k in shop])
 
 
+def with_twin():
+    return table().assign(twin=lambda t: t.x + 1e-5 * np.cos(t.index))
+
+
 def assert_alike(ours, dense, tolerance):
     if isinstance(dense, dict):
         for key in dense.keys() - {"solver"}:
@@ -46,15 +50,14 @@ CASES = {
     "nested in an earlier column": (table, {"features": ["region", "x", "shop"]}),
     "gaps": (lambda: table().assign(z=lambda t: t.z.where(t.index % 3 > 0)), {}),
     "interaction": (table, {"features": ["x", "kind", "shop"], "terms": ["x:kind"]}),
-    "nearly dependent": (lambda: table().assign(twin=lambda t: t.x + 1e-5 * t.w), {}),
+    "nearly dependent": (with_twin, {}),
+    "nearly dependent, robust": (with_twin, {"robust": "HC3"}),
+    "nearly dependent, clustered": (with_twin, {"cluster": "kind"}),
     "two large categories": (
         lambda: table(900, 300, rare=True).assign(kind=lambda t: "k" + (t.index % 90).astype(str)),
         {},
     ),
-    "nearly dependent, faint ridge": (
-        lambda: table().assign(twin=lambda t: t.x + 1e-5 * t.w),
-        {"penalty": "ridge", "alpha": 1e-7},
-    ),
+    "nearly dependent, faint ridge": (with_twin, {"penalty": "ridge", "alpha": 1e-7}),
     "tuned ridge": (table, {"penalty": "ridge"}),
     "ridge": (table, {"penalty": "ridge", "alpha": 3.0}),
     "lasso": (table, {"penalty": "lasso", "alpha": 0.01}),

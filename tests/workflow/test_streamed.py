@@ -188,6 +188,18 @@ def test_a_streamed_table_is_explored_as_in_memory(files, target):
     assert_close(*({**each, "command": ""} for each in found), 1e-7)
 
 
+@pytest.mark.parametrize("target", [None, "price"])
+@pytest.mark.parametrize("form", ["parquet", "csv"])
+def test_late_infinities_leave_the_other_columns_to_be_explored(files, tmp_path, form, target):
+    frame, path = pl.read_parquet(files["parquet"]), tmp_path / f"late.{form}"
+    is_late = pl.int_range(pl.len()) == pl.len() - 9
+    late = (pl.when(is_late).then(float("inf")).otherwise(n).alias(n) for n in ("size", "price"))
+    getattr(frame.with_columns(late), f"write_{form}")(path)
+    found = [sw.explore(path, target, memory=each).to_dict() for each in (TINY, None)]
+    assert sum("infinite" in (each["problem"] or "") for each in found[0]["columns"]) == 2
+    assert_close(*({**each, "command": ""} for each in found), 1e-7)
+
+
 def test_a_streamed_fit_has_its_report(files, tmp_path):
     sw.fit(files["parquet"], memory=TINY, **options_for("sold")).report(tmp_path / "report.html")
     assert "<svg" in (tmp_path / "report.html").read_text()

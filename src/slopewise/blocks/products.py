@@ -18,6 +18,9 @@ LOCKED_RESULT = 500
 # below the second, if the matrix lies row by row.
 NARROW, NARROW_WITH_KERNELS = 32, 160
 
+# A wide symmetric matrix is multiplied in strips of this many columns, which skips nearly half.
+STRIP = 64
+
 
 def cross(A: Matrix, B: Matrix) -> Matrix:
     """Return Aᵀ B."""
@@ -49,16 +52,29 @@ def gram(X: Matrix, weights: Vector | None) -> Matrix:
 
 def quadratic(X: Matrix, A: Matrix) -> Vector:
     """Return xᵀ A x for each row x, where A is symmetric."""
+    if isinstance(X, np.ndarray) and len(A) > 2 * STRIP:
+        return np.sum(
+            [_strip_forms(X[:, k:], A[k:, k : k + STRIP]) for k in range(0, len(A), STRIP)], axis=0
+        )
     if not (_is_long(X) and X.shape[1] < 2 * NARROW):
         return _forms(X, A)
     end = len(X) // BATCH_ROWS * BATCH_ROWS
     return np.append(_forms(X[:end].reshape(-1, BATCH_ROWS, X.shape[1]), A), _forms(X[end:], A))
 
 
+def _strip_forms(X: Matrix, strip: Matrix) -> Vector:
+    """Return what a strip of the lower triangle adds, with its mirror image, to each form."""
+    both = 2 * strip
+    both[:STRIP] /= 2
+    return _forms(X, both)
+
+
 def _forms(X: Matrix, A: Matrix) -> Vector:
+    """Return xᵀ A x, where A may lack its last columns."""
     by_column = isinstance(X, np.ndarray) and X.strides[-1] != X.itemsize
     # The product is laid out as X is, so that both are then read in step.
-    product = (A @ X.mT).mT if by_column else X @ A
+    product = (A.T @ X.mT).mT if by_column else X @ A
+    X = X[:, : A.shape[1]] if A.shape[1] < len(A) else X
     forms: Vector = np.einsum("ij,ij->i" if X.ndim == 2 else "bij,bij->bi", product, X)
     return forms
 

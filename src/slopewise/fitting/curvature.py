@@ -61,13 +61,15 @@ class Whole(Struct, frozen=True):
         return whole
 
     @classmethod
-    def in_single(cls, plain: Likelihood, coefficients: Matrix, stride: int) -> "Whole | None":
+    def in_single(
+        cls, plain: Likelihood, coefficients: Matrix, stride: int, ridge: Matrix
+    ) -> "Whole | None":
         """Do the same in single precision, if that leaves even the flattest direction a digit."""
         try:
             whole = cls.sampled(replace(plain, data=plain.data.in_single()), coefficients, stride)
         except NotFiniteError:
             return None
-        factor = cholesky(whole.matrix)
+        factor = cholesky(whole.penalised(plain, ridge))
         is_sound = factor.rank == len(whole.matrix) and factor.condition < SINGLE_CONDITION
         return whole if is_sound else None
 

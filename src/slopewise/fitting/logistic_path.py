@@ -17,6 +17,7 @@ from slopewise.fitting.row_space import row_space
 from slopewise.fitting.solution import Solution
 from slopewise.fitting.steering import Measured, Steering
 from slopewise.losses.logistic import LogLoss
+from slopewise.solvers.cholesky import is_independent
 from slopewise.solvers.newton import Descent, Search, minimise, run, search
 from slopewise.solvers.shrinkage import Shrinkage
 from slopewise.sources.threads import own_threads
@@ -59,9 +60,8 @@ def logistic_path(
     An L1 penalty applies to the loss's own margins, so for many classes pass
     `Multinomial.per_class`. `tolerance` is in log odds per typical value of a column: 1e-4 is
     ample for comparing penalties. `guide` is the path of similar rows, such as another fold's,
-    with the same columns and penalties. It lends starting points and Hessians, and like `start`,
-    which is for the first penalty, it changes only how soon the optimum is reached, or which
-    one, where a lasso of dependent columns has several.
+    with the same columns and penalties. It lends starting points and Hessians, which changes only
+    how soon the optimum is reached. `start` is for the first penalty.
     """
     if not any(penalty.l1 for penalty in penalties) and (space := row_space(data)):
         path = logistic_path(space.data, loss, penalties, tolerance=tolerance)
@@ -89,7 +89,7 @@ def follow(
     """Search for each solution of `logistic_path`."""
     steering = Steering(plain, plain.shrinkage(penalties[0]), len(penalties))
     passes, lent = plain.data.source.passes, None
-    if plain.data.source.rows < ALIKE_ROWS * plain.data.width * plain.loss.outputs:
+    if guide and not _suits_a_guide(plain, penalties):
         guide = None
     if start is None:
         start = guide[0].coefficients if guide else head_start(steering)
@@ -117,6 +117,17 @@ def follow(
         solution = solution_of(descent, "l-bfgs" if steering.rough else route, passes - before)
         path.append(Waypoint(**asdict(solution), measured=_worth_keeping(steering.measured)))
     return path
+
+
+def _suits_a_guide(plain: Likelihood, penalties: Sequence[Penalty]) -> bool:
+    """Say whether another path, which may have seen held-out rows, saves time and does no more."""
+    data = plain.data
+    if data.source.rows < ALIKE_ROWS * data.width * plain.loss.outputs:
+        return False
+    if all(penalty.l2 or not penalty.l1 for penalty in penalties):
+        return True
+    # Among dependent columns a lasso has many optima, and would keep to the guide's.
+    return bool(data.known or data.width <= LARGEST_KEPT) and is_independent(data.moments().xx)
 
 
 def _next_move(path: Sequence[Solution], scale: Matrix) -> Matrix:

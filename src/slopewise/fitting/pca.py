@@ -75,6 +75,12 @@ def principal_components(data: Dataset, count: int | None = None) -> Components:
     return _by_moments(data, count)
 
 
+def suits_rows(data: Dataset, count: int | None) -> bool:
+    """Say whether components are found sooner from the rows than from moments that are known."""
+    is_short = 2 * data.source.rows < data.width
+    return not data.remote and (is_short or _iterating_is_cheaper(data, count or 0))
+
+
 def covariance_components(covariance: Matrix, mean: Vector, count: int) -> Components:
     """Return the leading components of a covariance matrix, to the rounding of the largest."""
     variances, axes = _leading_eigenpairs(covariance, count)
@@ -205,7 +211,11 @@ def _singular_pairs(A: Matrix) -> tuple[Vector, Matrix]:
         return np.zeros(0), A
     # With the longest columns first, those in small units keep their own digits.
     triangle, order = qr(A, mode="r", pivoting=True, check_finite=False)
-    vectors, values, _ = svd(triangle.T, full_matrices=False, check_finite=False)
+    try:
+        vectors, values, _ = svd(triangle.T, full_matrices=False, check_finite=False)
+    except np.linalg.LinAlgError:
+        # Divide and conquer may fail among hundreds of equal values, which rare levels make.
+        vectors, values, _ = svd(triangle.T, full_matrices=False, lapack_driver="gesvd")
     return values**2, vectors.T[:, np.argsort(order)]
 
 

@@ -266,7 +266,7 @@ class Steering:
         return self._build(Measured(curvature, grade, at), inherit=grade < Grade.SAMPLED)
 
     def _sampled(self, at: Matrix, stride: int) -> Whole:
-        whole = Whole.in_single(self.plain, at, stride) if self._single else None
+        whole = Whole.in_single(self.plain, at, stride, self.shrinkage.l2) if self._single else None
         self._single = whole is not None
         return whole or Whole.sampled(self.plain, at, stride)
 

@@ -44,6 +44,9 @@ def standard_errors(
             "There are as many coefficients as rows, so no residual degrees of freedom are left "
             "to measure the noise with.",
         )
+    if (robust or clustered) and inverse.ill_conditioned:
+        # The rows will be whitened, which takes a column for every level.
+        fit = replace(fit, inverse=inverse.in_full())
     if clustered:
         covariance, clusters = fit.clustered(robust, cases)
         if clusters < 2:

@@ -191,7 +191,7 @@ class Projection(Record, frozen=True):
     """The principal components of the standardised terms on which the model was fitted.
 
     `loadings` has a row for each kept component, and a column for each of `terms`.
-    `variance_shares` goes on past the kept ones.
+    `variance_shares` goes on past the kept ones: to the end, unless there are very many terms.
     """
 
     components: int

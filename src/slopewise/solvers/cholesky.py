@@ -31,6 +31,12 @@ def cholesky(gram: Gram) -> Factor:
     )
 
 
+def is_independent(gram: Gram, condition: float = np.inf) -> bool:
+    """Say whether no column but an empty one depends on others, nor comes within a condition."""
+    factor = cholesky(gram)
+    return bool(factor.rank == np.count_nonzero(gram.diagonal()) and factor.condition < condition)
+
+
 def _in_order(gram: Gram, scale: Vector) -> Factor:
     scaled = np.asarray(gram) / scale / scale[:, None]
     # A fold leaves many levels empty, and each would cost `eliminate` a failed attempt.

@@ -11,7 +11,7 @@ import numpy as np
 from slopewise.blocks.block import Vector
 from slopewise.blocks.bordered import Bordered
 from slopewise.solvers.active_set import ActiveSet
-from slopewise.solvers.cholesky import cholesky
+from slopewise.solvers.cholesky import is_independent
 
 # Levels that are in the fit may explain another column wholly. This keeps a step along it finite.
 LEAST_DAMPING = 1e-10
@@ -34,10 +34,7 @@ CONDITION, WIDEST_DENSE = 1e4, 2_000
 
 def suits_level_set(gram: Bordered) -> bool:
     """Say whether a `LevelSet` is the better search for a matrix."""
-    if len(gram) > WIDEST_DENSE:
-        return True
-    factor = cholesky(gram)
-    return bool(factor.rank == np.count_nonzero(gram.own) and factor.condition < CONDITION)
+    return len(gram) > WIDEST_DENSE or is_independent(gram, CONDITION)
 
 
 class _State(NamedTuple):

@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from slopewise.errors import LateError
 from slopewise.report.exploring.terminal import exploration_text
 from slopewise.results.exploration import Overview
 from slopewise.results.plain import plain
 from slopewise.sources.progress import stage
 from slopewise.tables.atomic import replacing
 from slopewise.tables.read import read_table
+from slopewise.tables.table import Table
 from slopewise.workflow.exploring.options import ExploreOptions
 from slopewise.workflow.exploring.overview import overview
 from slopewise.workflow.exploring.subject import choose_subject
@@ -92,8 +94,18 @@ def explore_with(data: Any, options: ExploreOptions) -> Exploration:
     stage("Reading", 0.0)
     table = read_table(data, options)
     result = replace(
-        overview(choose_subject(table, options)),
+        _overview(table, options),
         files=tuple(path.name for path in table.paths),
         command=command_line(options, "explore", table.paths or ["FILE"]),
     )
     return Exploration(result, tuple(path.resolve() for path in table.paths))
+
+
+def _overview(table: Table, options: ExploreOptions) -> Overview:
+    """Start again without any column of a streamed table that fails only once it is read."""
+    faults: dict[str, str] = {}
+    while True:
+        try:
+            return overview(choose_subject(table, options, faults))
+        except LateError as error:
+            faults[error.column] = str(error)

@@ -17,18 +17,20 @@ from slopewise.fitting.descent import Descended, fit_by_descent
 from slopewise.fitting.firth import fit_firth, sketch_firth
 from slopewise.fitting.least_squares import least_squares
 from slopewise.fitting.logistic import fit_logistic
-from slopewise.fitting.pca import Components, count_holding, principal_components
+from slopewise.fitting.pca import Components, count_holding, principal_components, suits_rows
 from slopewise.fitting.penalty import Penalty
 from slopewise.fitting.separation import separates
 from slopewise.fitting.solution import Solution
 from slopewise.losses.logistic import LogLoss, Multinomial
 from slopewise.results.result import PenaltyKind
-from slopewise.solvers.cholesky import cholesky
 from slopewise.workflow.folds import Cells
 from slopewise.workflow.settings import Setting
 from slopewise.workflow.training import Training, Trainings
 
 DEFAULT_STEPS = 1_000
+
+# With more terms than this, only a few more components are found than were asked for.
+EVERY_COMPONENT, SPARE_COMPONENTS = 500, 5
 
 # How near their optimum the folds' logistic fits stop, in log odds. Their scores move by far less.
 FOLD_TOLERANCE = 1e-4
@@ -114,15 +116,6 @@ def _families(settings: Sequence[Setting]) -> list[list[Setting]]:
     return [list(run) for _, run in runs]
 
 
-def _may_be_guided(training: Training, setting: Setting, penalty: Penalty) -> bool:
-    """Say whether another training set's fit, which has seen held-out rows, can only save time."""
-    if setting.components is not None:
-        return False
-    # Among dependent terms a lasso has many optima, and would keep to the guide's.
-    gram = training.data.moments().xx
-    return penalty.l2 > 0 or cholesky(gram).rank == np.count_nonzero(gram.diagonal())
-
-
 class Learner:
     """Fits settings on demand. Earlier fits lend later ones a start, where that only saves time."""
 
@@ -176,8 +169,12 @@ class Learner:
     def components(self, training: Training) -> Components:
         """Return the principal components of a training set's standardised terms."""
         if training.cells not in self._components:
-            data = training.mapped(training.standardiser)
-            self._components[training.cells] = principal_components(data)
+            data, asked = training.mapped(training.standardiser), self._options.pca
+            count = None
+            if data.width > EVERY_COMPONENT and isinstance(asked, int | float) and asked >= 1:
+                count = int(asked) + SPARE_COMPONENTS
+            data = replace(data, known=None) if suits_rows(data, count) else data
+            self._components[training.cells] = principal_components(data, count)
         return self._components[training.cells]
 
     def alphas(self, training: Training, settings: Sequence[Setting]) -> list[float]:
@@ -330,9 +327,8 @@ class Learner:
     ) -> list[Solution]:
         if loss is None:
             return linear_path.linear_path(data, penalties)
-        guide = self._paths.get(tuple(family))
-        if guide and not _may_be_guided(training, family[0], penalties[0]):
-            guide = None
+        # Each training set has components of its own.
+        guide = self._paths.get(tuple(family)) if family[0].components is None else None
         tolerance = INNER_TOLERANCE if len(family) > 1 else self._tolerance(training)
         if len(family) > 1 and self._options.penalty == "auto" and not self._options.alpha:
             sampled = SAMPLING_TOLERANCE / data.moments().weight ** 0.5

@@ -9,7 +9,7 @@ import polars as pl
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from slopewise.errors import InputError
+from slopewise.errors import InputError, LateError
 from slopewise.sources.parts import Blocks, Parted, Parts, merged
 from slopewise.sources.source import Rows, Source, Summary
 from slopewise.tables.batch import Batch, HeldBatches
@@ -38,7 +38,12 @@ class Deferred(Column, frozen=True, kw_only=True):
 
     def on(self, cells: Cells) -> Column:
         """Return the column on the rows of a part."""
-        return Column(self.name, self.kind, self.convert(cells), self.labels, self.note)
+        try:
+            return Column(self.name, self.kind, self.convert(cells), self.labels, self.note)
+        except InputError as error:
+            late = LateError(str(error))
+            late.column = self.name
+            raise late from None
 
 
 class Lookup(Struct, frozen=True):

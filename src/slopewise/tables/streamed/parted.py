@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
+from slopewise.errors import LateError
 from slopewise.sources.parts import Homebound, Parts
 from slopewise.sources.progress import aside
 from slopewise.sources.source import Summary
@@ -166,7 +167,10 @@ class PartedTable(Table, Homebound):
             settler, counts = Settler(cells, reading, learnt), {}
             for name in names:
                 meaning = Meaning(name, cells, reading.na, settler)
-                gaps = typed[name].on(cells).gaps if name in typed else meaning.gaps()
+                try:
+                    gaps = typed[name].on(cells).gaps if name in typed else meaning.gaps()
+                except LateError:
+                    gaps = meaning.gaps()
                 counts[name] = int(np.count_nonzero(gaps))
             return counts
 

@@ -29,8 +29,11 @@ class Subject(Struct, frozen=True):
     notes: list[str]
 
 
-def choose_subject(table: Table, options: ExploreOptions) -> Subject:
-    """Type the columns that the options ask for, keeping the message of any that cannot be."""
+def choose_subject(table: Table, options: ExploreOptions, faults: dict[str, str]) -> Subject:
+    """Type the columns that the options ask for, keeping the message of any that cannot be.
+
+    `faults` has the messages of those that are already known to fail.
+    """
     target = None if options.target is None else table.find(options.target, "--target")
     features, ignored, categorical = (
         set(find_all(table, getattr(options, option), f"--{option}"))
@@ -43,10 +46,10 @@ def choose_subject(table: Table, options: ExploreOptions) -> Subject:
         raise InputError("--ignore leaves no column to explore. Leave fewer of them out.")
 
     columns: dict[Hashable, Column] = {}
-    problems, notes = {}, list(table.notes)
+    problems, notes = dict(faults), list(table.notes)
     with suppress(InputError):  # the column at fault is then found alone
         table.examine(names, categorical, target)
-    for name in names:
+    for name in (name for name in names if name not in faults):
         try:
             columns[name] = table.column(name, category=name in categorical)
         except InputError as error:
