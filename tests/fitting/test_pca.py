@@ -7,6 +7,7 @@ from scipy import sparse
 
 from slopewise.blocks.mapped import Mapping
 from slopewise.errors import InputError, NotFiniteError
+from slopewise.fitting import pca
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.pca import count_holding, principal_components
 
@@ -134,3 +135,14 @@ def test_values_that_are_not_finite_are_refused(shape, value):
 def test_one_row_is_refused():
     with pytest.raises(InputError, match="two rows"):
         principal_components(dataset(np.ones((1, 3))))
+
+
+def test_components_are_found_where_the_quick_decomposition_fails(monkeypatch):
+    def failing(A, lapack_driver="gesdd", svd=pca.svd, **options):
+        if lapack_driver == "gesdd":
+            raise np.linalg.LinAlgError("SVD did not converge")
+        return svd(A, lapack_driver=lapack_driver, **options)
+
+    monkeypatch.setattr(pca, "svd", failing)
+    X = planted(50, 4, [1, 1e-2, 1e-4, 1e-6])
+    assert_components(principal_components(dataset(X)), X)

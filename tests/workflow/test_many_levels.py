@@ -130,3 +130,15 @@ def test_a_lasso_gives_the_effect_of_twin_columns_to_one():
     frame = table()[["x", "shop", "y"]].assign(twin=lambda t: t.x)
     estimates = sw.fit(frame, "y", penalty="lasso", alpha=0.01, folds=0).coefficients
     assert np.count_nonzero(estimates.set_index("term").estimate[["x", "twin"]]) == 1
+
+
+@pytest.mark.parametrize("shape", [(2_500, 1_300), (150, 600)], ids=["long", "short"])
+def test_a_few_components_of_many_levels_are_the_first_of_all(shape, monkeypatch):
+    frame = table(*shape).drop(columns="region")
+    monkeypatch.setattr("slopewise.workflow.learner.EVERY_COMPONENT", 50)
+    few = sw.fit(frame, "y", pca=2, folds=0)
+    monkeypatch.setattr("slopewise.workflow.learner.suits_rows", lambda *_: False)
+    monkeypatch.setattr("slopewise.workflow.learner.EVERY_COMPONENT", 10**9)
+    every = sw.fit(frame, "y", pca=2, folds=0)
+    assert_alike(few.to_dict()["coefficients"], every.to_dict()["coefficients"], 1e-7)
+    assert few.result.pca.variance_shares == pytest.approx(every.result.pca.variance_shares[:7])

@@ -20,7 +20,8 @@ COPIED_TABLE = 100_000
 SCATTERED_TABLE = 1_000_000
 # It becomes a plain array if it stores over this share of its terms.
 FULL_SHARE = 0.25
-# Otherwise its categories stay as codes, up to the stored numbers that would keep two threads busy.
+# Otherwise its categories stay as codes, up to the stored numbers that would keep two threads busy,
+# or that its Gram matrix has: every block makes one of those.
 CODED_TABLE = 400_000
 
 
@@ -30,7 +31,8 @@ def compact(data: Dataset) -> Dataset:
     is_scattered = not isinstance(source, Memory) or len(source.pieces) > 1 or source.changes
     is_full = source.stored > FULL_SHARE * data.width
     as_array = numbers <= (SCATTERED_TABLE if is_scattered and is_full else COPIED_TABLE)
-    as_codes = is_scattered and not is_full and source.rows * source.stored <= CODED_TABLE
+    most_coded = max(CODED_TABLE, data.width * data.coupled)
+    as_codes = is_scattered and not is_full and source.rows * source.stored <= most_coded
     if data.remote or not (as_array or as_codes):
         return data
     parts = source.reduce(lambda rows: [rows])

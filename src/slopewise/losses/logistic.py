@@ -245,15 +245,16 @@ class Multinomial(_Pointwise, frozen=True, dict=True):
             scores = self.coding @ whitened
             Q = scores @ scores.mT
             return np.einsum("nkk->kn", Q), np.einsum("njk,kn->jn", Q, p)
-        coded = inverse.matrix.reshape(self.outputs, width, self.outputs, width)
-        by_class = np.tensordot(self.coding, np.tensordot(self.coding, coded, (1, 2)), (1, 1))
-        j, k = upper_pairs(self.classes)
-        pair = np.empty((self.classes, self.classes), np.intp)
+        # The margins' covariance is found first, as there are fewer of them than of scores.
+        blocks = inverse.matrix.reshape(self.outputs, width, self.outputs, width)
+        j, k = upper_pairs(self.outputs)
+        pair = np.empty((self.outputs, self.outputs), np.intp)
         pair[j, k] = pair[k, j] = np.arange(len(j))
-        diagonal, spread = np.empty(p.shape), np.empty(p.shape)
-        for rows, entries in quadratics(X, (by_class[j, k] + by_class[k, j]) / 2):
-            diagonal[:, rows] = entries[pair.diagonal()]
-            spread[:, rows] = np.einsum("jkn,kn->jn", entries[pair], p[:, rows])
+        squares = self.coding[:, j] * self.coding[:, k] * np.where(j == k, 1.0, 2.0)
+        pulls, diagonal, spread = self.coding.T @ p, np.empty(p.shape), np.empty(p.shape)
+        for rows, entries in quadratics(X, (blocks[j, :, k] + blocks[k, :, j]) / 2):
+            diagonal[:, rows] = squares @ entries
+            spread[:, rows] = self.coding @ np.einsum("jkn,kn->jn", entries[pair], pulls[:, rows])
         return diagonal, spread
 
 
