@@ -11,7 +11,7 @@ from typing import NamedTuple
 import joblib
 import numpy as np
 from scipy import sparse
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from benchmarks.peers import glmnet
 
@@ -30,6 +30,9 @@ def description():
     versions = [
         f"{name} {installed[name]}" for name in (*PACKAGES, "glmnet") if installed.get(name)
     ]
+    # The same name covers processors with and without AVX-512, whose ratios differ.
+    kernels = {each.get("architecture") for each in threadpool_info()} - {None}
+    versions += [f"OpenBLAS's {name} kernels" for name in sorted(kernels)]
     return (
         f"{joblib.cpu_count()} cores of {model[1] if model else platform.machine()} under "
         f"{platform.system()}, with Python {platform.python_version()}, {', '.join(versions)}."

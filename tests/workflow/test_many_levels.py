@@ -132,9 +132,12 @@ def test_a_lasso_gives_the_effect_of_twin_columns_to_one():
     assert np.count_nonzero(estimates.set_index("term").estimate[["x", "twin"]]) == 1
 
 
-@pytest.mark.parametrize("shape", [(2_500, 1_300), (150, 600)], ids=["long", "short"])
-def test_a_few_components_of_many_levels_are_the_first_of_all(shape, monkeypatch):
-    frame = table(*shape).drop(columns="region")
+@pytest.mark.parametrize("is_short", [False, True])
+def test_a_few_components_of_many_terms_are_the_first_of_all(is_short, monkeypatch):
+    frame = table(2_500, 1_300).drop(columns="region")
+    if is_short:
+        numbers = np.random.default_rng(0).normal(size=(40, 120))
+        frame = pd.DataFrame(numbers).add_prefix("x").assign(y=frame.y[:40])
     monkeypatch.setattr("slopewise.workflow.learner.EVERY_COMPONENT", 50)
     few = sw.fit(frame, "y", pca=2, folds=0)
     monkeypatch.setattr("slopewise.workflow.learner.suits_rows", lambda *_: False)

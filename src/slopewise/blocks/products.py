@@ -14,9 +14,11 @@ BATCH_ROWS, FEWEST_BATCHES = 256, 4
 # NumPy keeps Python's lock for a product with no more entries than this, however long it takes.
 LOCKED_RESULT = 500
 
-# Batches win below the first width. Where OpenBLAS has its kernels for small products, they win
-# below the second, if the matrix lies row by row.
-NARROW, NARROW_WITH_KERNELS = 32, 160
+# Batches win below this width.
+NARROW = 32
+# For a Gram matrix that depends on OpenBLAS's kernels for small products. With them batches win
+# below the first width, if the matrix lies row by row, and without them only below the second.
+NARROW_WITH_KERNELS, NARROW_WITHOUT_KERNELS = 160, 4
 
 # A wide symmetric matrix is multiplied in strips of this many columns, which skips nearly half.
 STRIP = 64
@@ -28,9 +30,7 @@ def cross(A: Matrix, B: Matrix) -> Matrix:
         return A.T @ B
     if max(A.shape[1], B.shape[1]) < NARROW:
         return _in_batches(A, B)
-    # A few batches make a result large enough to be worked out beside other threads.
-    batches = LOCKED_RESULT // max(A.shape[1] * B.shape[1], 1) + 1
-    return A.T @ B if batches == 1 else _in_batches(A, B, len(B) // batches)
+    return _unlocked(A, B)
 
 
 def gram(X: Matrix, weights: Vector | None) -> Matrix:
@@ -38,7 +38,7 @@ def gram(X: Matrix, weights: Vector | None) -> Matrix:
     width = X.shape[1]
     if not (_is_long(X) and 1 < width < _widest_batched(X)):
         X = X if weights is None else weighted(X, np.sqrt(weights))
-        return np.asarray(X.T @ X)
+        return _unlocked(X, X) if _is_long(X) else np.asarray(X.T @ X)
     # Strips of the upper triangle, as wide as whole registers. A single strip would be a matrix
     # times itself, which NumPy hands to a routine that always packs.
     strip = min((width - 1) // 8 * 8 or (width + 1) // 2, 24)
@@ -84,7 +84,15 @@ def _is_long(X: Matrix) -> bool:
 
 
 def _widest_batched(X: Matrix) -> int:
-    return NARROW_WITH_KERNELS if HAS_SMALL_KERNELS and X.strides[1] == X.itemsize else NARROW
+    if not HAS_SMALL_KERNELS:
+        return NARROW_WITHOUT_KERNELS
+    return NARROW_WITH_KERNELS if X.strides[1] == X.itemsize else NARROW
+
+
+def _unlocked(A: Matrix, B: Matrix) -> Matrix:
+    """Return Aᵀ B from just enough batches that NumPy lets other threads go on meanwhile."""
+    batches = LOCKED_RESULT // max(A.shape[1] * B.shape[1], 1) + 1
+    return A.T @ B if batches == 1 else _in_batches(A, B, len(B) // batches)
 
 
 def _in_batches(A: Matrix, B: Matrix, rows: int = BATCH_ROWS) -> Matrix:

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from slopewise.blocks.block import Block, Matrix
 from slopewise.blocks.dense import Dense
 from slopewise.blocks.device import DeviceArray
 from slopewise.estimators.inputs import checked_features
-from slopewise.estimators.rowwise import fill
+from slopewise.estimators.rowwise import by_blocks, fill
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.solution import Solution
 
@@ -82,11 +83,25 @@ def require_fitted(estimator: Any, attribute: str = "coef_") -> None:
 
 def margins(estimator: Any, X: Any) -> Matrix:
     """Return X `coef_`ᵀ + `intercept_` in float64, after checking X against the fit."""
+    return _margins(estimator, _to_predict(estimator, X))
+
+
+def from_margins(estimator: Any, X: Any, link: Callable[[Matrix], Matrix], width: int) -> Matrix:
+    """Return a function of each row's `margins`, applied while they are in the cache."""
+    X = _to_predict(estimator, X)
+    if isinstance(X, np.ndarray):
+        # A block's error would count rows from the block's start.
+        with suppress(errors.NotFiniteError):
+            return by_blocks(lambda rows: link(_margins(estimator, rows)), X, width)
+    return by_blocks(link, _margins(estimator, X), width)
+
+
+def _to_predict(estimator: Any, X: Any) -> Any:
     require_fitted(estimator)
-    if hasattr(estimator, "n_features_in_"):
-        X = checked_features(estimator, X, reset=False)
-    else:
-        X = checked_features(estimator, X, reset=True)
+    return checked_features(estimator, X, reset=not hasattr(estimator, "n_features_in_"))
+
+
+def _margins(estimator: Any, X: Any) -> Matrix:
     coefficients = estimator.coef_
     coefficients = coefficients.toarray() if sparse.issparse(coefficients) else coefficients
     result = product(X, np.asarray(coefficients, dtype=np.float64).T)

@@ -15,7 +15,6 @@ from slopewise.estimators import base
 from slopewise.estimators.inputs import checked_features, checked_weights, require_aligned
 from slopewise.estimators.labels import encoded, row_weights
 from slopewise.estimators.placement import dataset_of, is_chunked, on_host, where_the_rows_are
-from slopewise.estimators.rowwise import by_blocks
 from slopewise.fitting.dataset import Dataset
 from slopewise.fitting.logistic import fit_logistic
 from slopewise.fitting.logistic_path import logistic_path
@@ -99,14 +98,14 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     @where_the_rows_are
     def predict_proba(self, X: Any) -> Matrix:
         """Return the probability of every class, in the order of `classes_`."""
-        scores = base.margins(self, X)
-        return by_blocks(self._link().probabilities, scores, len(self.classes_))
+        base.require_fitted(self)
+        return base.from_margins(self, X, self._link().probabilities, len(self.classes_))
 
     @where_the_rows_are
     def predict_log_proba(self, X: Any) -> Matrix:
         """Return log probabilities, which stay exact where the probabilities underflow."""
-        scores = base.margins(self, X)
-        return by_blocks(self._link().log_probabilities, scores, len(self.classes_))
+        base.require_fitted(self)
+        return base.from_margins(self, X, self._link().log_probabilities, len(self.classes_))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of the rows whose class is predicted."""
