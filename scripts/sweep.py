@@ -31,6 +31,7 @@ import statsmodels.api as sm
 
 import slopewise as sw
 from slopewise.cli.main import main as command
+from slopewise.workflow.uncertainty import MOST_FOR_INTERVALS
 
 ROOT = Path(__file__).parents[1]
 MOST_CELLS = 300_000
@@ -114,7 +115,8 @@ def use(model, frame, folder):
     model.save(folder / "model.json")
     loaded = sw.load(folder / "model.json")
     assert str(loaded) == str(model), "the loaded model reads differently"
-    interval = 0.95 if model.result.uncertainty.kind and len(model.result.classes) < 3 else None
+    is_small = len(model.result.classes) < 3 and len(model.coefficients) <= MOST_FOR_INTERVALS
+    interval = 0.95 if model.result.uncertainty.kind and is_small else None
     predictions = model.predict(frame, interval=interval)
     assert predictions.equals(loaded.predict(frame, interval=interval)), "loading changes it"
     assert predictions.drop(columns="flag", errors="ignore").notna().all(axis=None), "a gap"

@@ -284,3 +284,12 @@ def test_a_path_of_many_coefficients_in_few_rows_reaches_every_optimum(classes):
     penalties = [Penalty(l2=each) for each in np.geomspace(1e4, 0.1, 9)]
     for penalty, solution in zip(penalties, logistic_path(data, loss, penalties), strict=True):
         assert_optimal(X, y, data, loss, penalty, solution)
+
+
+def test_a_sample_that_misses_the_deciding_rows_gives_way_to_the_exact_hessian():
+    frame = table("sampleSelection/RandHIE").select_dtypes("number").dropna()
+    y, X = frame.pop("site").to_numpy() - 1, frame.to_numpy(float)
+    data, loss, penalty = Dataset.of(X, y), Multinomial.symmetric(6), Penalty(l2=1.0)
+    solution = fit(data, loss, penalty)
+    assert solution.converged
+    assert solution.steps < 60

@@ -151,16 +151,22 @@ class Steering:
         if self.measured is None or passes_left < 4:
             return
         present, costs = self.measured.grade, self._costs(point)
-        # A slow step or two may be chance, so a dear Hessian waits for more evidence.
-        paying = [
+
+        def pays(grade: Grade, evidence: float) -> bool:
+            # A slow step or two may be chance, so a dear Hessian waits for more evidence.
+            cost = costs[grade].total
+            return passes_left > cost + self._finish(grade, cost) and evidence >= cost // 4
+
+        again = present in costs and pays(present, self._age)
+        again = again and (present == Grade.EXACT or self._is_stale(point))
+        # A sample that misses the rows which matter misses them each time that it is measured.
+        evidence = self._steps if present == Grade.SAMPLED else self._age
+        # Every later penalty will pay to factorise a better one too, so this one must need it.
+        better = [
             grade
             for grade, cost in costs.items()
-            if passes_left > cost.total + self._finish(grade, cost.total)
-            and self._age >= cost.total // 4
+            if grade > present and pays(grade, evidence) and self._steps >= 2 * cost.factorise
         ]
-        again = present in paying and (present == Grade.EXACT or self._is_stale(point))
-        # The evidence must come from this penalty, as each later one will pay to factorise it too.
-        better = [g for g in paying if g > present and self._steps >= 2 * costs[g].factorise]
         if better and not (again and self._steps <= PATIENCE):
             self._measure(point, max(better))
         elif again:

@@ -14,13 +14,16 @@ from slopewise.blocks.as_sparse import as_sparse
 from slopewise.blocks.block import Matrix, weighted
 from slopewise.sources.source import Rows
 
-# Rows that store under this share of their columns are sliced sooner as a sparse matrix.
-SPARSE_SHARE = 0.1
+# Rows that store under this share of their columns, and have this many cells, are sliced sooner as
+# a sparse matrix.
+SPARSE_SHARE, SPARSE_CELLS = 0.1, 50_000
 
 
 def precise_residuals(rows: Rows, coefficients: Matrix) -> tuple[Matrix, Matrix]:
     """Return r = y − X B and XᵀW r, each correct to the last bit however much cancels."""
-    X = as_sparse(rows.X) if rows.X.stored < SPARSE_SHARE * rows.X.shape[1] else rows.X.dense()
+    count, width = rows.X.shape
+    is_sparse = rows.X.stored < SPARSE_SHARE * width and count * width > SPARSE_CELLS
+    X = as_sparse(rows.X) if is_sparse else rows.X.dense()
     bits = (53 - max(X.shape).bit_length()) // 2
     units = _power_above(X)
     parts = _slices(X / units, bits)
