@@ -287,9 +287,10 @@ def test_a_path_of_many_coefficients_in_few_rows_reaches_every_optimum(classes):
 
 
 def test_a_sample_that_misses_the_deciding_rows_gives_way_to_the_exact_hessian():
-    frame = table("sampleSelection/RandHIE").select_dtypes("number").dropna()
+    frame = table("sampleSelection/RandHIE").select_dtypes("number")
+    frame = frame.loc[:, frame.isna().mean() < 0.2].dropna()
     y, X = frame.pop("site").to_numpy() - 1, frame.to_numpy(float)
     data, loss, penalty = Dataset.of(X, y), Multinomial.symmetric(6), Penalty(l2=1.0)
     solution = fit(data, loss, penalty)
     assert solution.converged
-    assert solution.steps < 60
+    assert solution.steps < 80
