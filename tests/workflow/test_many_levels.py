@@ -83,8 +83,6 @@ def test_many_levels_give_what_dense_matrices_give(case, classes, monkeypatch):
     make, options = CASES[case]
     frame = make().assign(y=lambda t: t.y > 0) if classes else make()
     frame = frame if "features" in options else frame.drop(columns="region")
-    # Ridges that are only compared may stop 0.01 short, and each route stops in its own place.
-    monkeypatch.setattr("slopewise.workflow.learner.LOOSEST_TOLERANCE", 1e-3)
     ours = sw.fit(frame, "y", folds=3, **options)
     monkeypatch.setattr(categorical, "MANY_LEVELS", 10**9)
     dense = sw.fit(frame, "y", folds=3, **options)

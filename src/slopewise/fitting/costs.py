@@ -46,7 +46,7 @@ def _forming(plain: Likelihood, grams: float, width: int, stride: int) -> float:
     gram_width = DENSE_GRAM_WIDTH if stored >= whole - 1 else SPARSE_GRAM_WIDTH
     gram = rows / stride * (held + 4) * (1 + held / gram_width) + PASS_OVERHEAD / 10
     if stored < whole - 1:
-        gram += math.ceil(rows / MOST_ROWS) * width * min(width, plain.coupled) * MATRIX_COPIES
+        gram += rows / MOST_ROWS * width * min(width, plain.coupled) * MATRIX_COPIES
     return 1 / stride + grams * gram / _gradient(plain)
 
 

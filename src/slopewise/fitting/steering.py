@@ -25,8 +25,8 @@ LARGEST_HESSIAN = 6_000
 # In single precision a Gram matrix costs this share, which repays converting from this size.
 SINGLE_SHARE, SINGLE_WIDTH, SINGLE_NUMBERS = 0.4, 40, 150_000
 
-# A Hessian that costs under this many gradients is cheaper to form than to decide about.
-NEGLIGIBLE = 1.4
+# A Hessian that takes under these many gradients to form and to factorise is not worth deciding on.
+NEGLIGIBLE, NEGLIGIBLE_FACTOR = 1.4, 0.7
 # A fit starts with the best approximation that costs no more gradients than this.
 AFFORDABLE = 15
 # A path factorises it again for every penalty, so there that part may cost only this many.
@@ -81,7 +81,8 @@ class Steering:
         self._model: QuasiNewton | Proximal | None = None
         # Steps taken since the last measurement, and under the present penalty.
         self._age, self._steps = 0.0, 0
-        self._eager = hessian_cost(plain, plain.data.width).total < NEGLIGIBLE
+        cost = hessian_cost(plain, plain.data.width)
+        self._eager = cost.form < NEGLIGIBLE and cost.factorise < NEGLIGIBLE_FACTOR
         data = plain.data
         is_large = data.width >= SINGLE_WIDTH and data.source.rows * data.width > SINGLE_NUMBERS
         self._single = is_large and data.is_array and suits_single(plain.scale)
