@@ -159,3 +159,11 @@ def test_the_shift_clears_constants_and_offsets_exactly():
 def test_rows_of_weight_zero_do_not_choose_the_shift():
     X = np.r_[np.full(400, -1e15), np.full(9, 5.0)][:, None]
     assert choose_shift(X, np.r_[np.zeros(400), np.ones(9)]) == [5]
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("width", [129, 192, 200])
+def test_quadratic_forms_of_wide_rows_are_those_of_the_whole_matrix(width, order):
+    rng = np.random.default_rng(0)
+    X, A = np.asarray(rng.normal(size=(30, width)), order=order), rng.normal(size=(width, width))
+    assert_same(Dense(X).quadratic(A + A.T), (X @ (A + A.T) * X).sum(axis=1))

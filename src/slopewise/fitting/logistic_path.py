@@ -37,6 +37,8 @@ WORTH_A_GUESS, MOST_GROWTH = 3, 2.0
 ALIKE_ROWS = 20
 # Hessians of more coefficients than this take too much room to keep one for every penalty.
 LARGEST_KEPT = 1_500
+# More columns than this take longer to check for dependences than a guide would save.
+WIDEST_CHECKED = 1_500
 
 
 class Waypoint(Solution, frozen=True):
@@ -127,7 +129,7 @@ def _suits_a_guide(plain: Likelihood, penalties: Sequence[Penalty]) -> bool:
     if all(penalty.l2 or not penalty.l1 for penalty in penalties):
         return True
     # Among dependent columns a lasso has many optima, and would keep to the guide's.
-    return bool(data.known or data.width <= LARGEST_KEPT) and is_independent(data.moments().xx)
+    return bool(data.known or data.width <= WIDEST_CHECKED) and is_independent(data.moments().xx)
 
 
 def _next_move(path: Sequence[Solution], scale: Matrix) -> Matrix:

@@ -214,7 +214,7 @@ def _singular_pairs(A: Matrix) -> tuple[Vector, Matrix]:
     try:
         vectors, values, _ = svd(triangle.T, full_matrices=False, check_finite=False)
     except np.linalg.LinAlgError:
-        # Divide and conquer may fail among hundreds of equal values, which rare levels make.
+        # Divide and conquer sometimes fails to converge on the terms of a large category.
         vectors, values, _ = svd(triangle.T, full_matrices=False, lapack_driver="gesvd")
     return values**2, vectors.T[:, np.argsort(order)]
 

@@ -142,14 +142,10 @@ def _leverage_axes(
 
     W is the covariance of the row's classes, and Q that of its margins.
     """
-    outputs, width = loss.outputs, X.shape[1]
-    blocks = inverse.matrix.reshape(outputs, width, outputs, width)
-    Q = np.empty((len(margins), outputs, outputs))
-    for j, k in combinations_with_replacement(range(outputs), 2):
-        Q[:, j, k] = Q[:, k, j] = X.quadratic((blocks[j, :, k] + blocks[k, :, j]) / 2)
+    Q = np.concatenate([each.T for _, each in loss.margin_covariance(X, inverse)])
     p = loss.probabilities(margins)[:, 1:, None]
     lower = np.linalg.cholesky(Q)
-    each, turn = np.linalg.eigh(lower.mT @ (p * np.eye(outputs) - p * p.mT) @ lower)
+    each, turn = np.linalg.eigh(lower.mT @ (p * np.eye(loss.outputs) - p * p.mT) @ lower)
     return lower @ turn, each
 
 

@@ -1,4 +1,4 @@
-"""Sums of log(1 + x) for x ≥ 0. On most processors `log1p` costs more than all the rest of a loss.
+"""Sums of log(1 + x) for x ≥ 0. Without AVX-512, `log1p` takes a third of the time of a loss.
 
 Adding 1 first leaves an error of about 1e-16 in each row, which is harmless unless the logarithms
 are themselves tiny. Only then is `log1p` called.

@@ -1,7 +1,7 @@
 """The log loss of two classes, and of many, as functions of margins (log odds)."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -238,7 +238,6 @@ class Multinomial(_Pointwise, frozen=True, dict=True):
 
     def score_covariance(self, X: Block, p: Matrix, inverse: Covariance) -> tuple[Matrix, Matrix]:
         """Return diag(Q) and Q p, a row for each class; Q is the covariance of a row's scores."""
-        width = X.shape[1]
         if p.size <= len(inverse.root):
             # So few rows are whitened sooner than the covariance is formed.
             whitened = np.stack([X.times(root) for root in np.split(inverse.root, self.outputs)], 1)
@@ -246,16 +245,22 @@ class Multinomial(_Pointwise, frozen=True, dict=True):
             Q = scores @ scores.mT
             return np.einsum("nkk->kn", Q), np.einsum("njk,kn->jn", Q, p)
         # The margins' covariance is found first, as there are fewer of them than of scores.
-        blocks = inverse.matrix.reshape(self.outputs, width, self.outputs, width)
+        j, k = upper_pairs(self.outputs)
+        squares = self.coding[:, j] * self.coding[:, k] * np.where(j == k, 1.0, 2.0)
+        pulls, diagonal, spread = self.coding.T @ p, np.empty(p.shape), np.empty(p.shape)
+        for rows, Q in self.margin_covariance(X, inverse):
+            diagonal[:, rows] = squares @ Q[j, k]
+            spread[:, rows] = self.coding @ np.einsum("jkn,kn->jn", Q, pulls[:, rows])
+        return diagonal, spread
+
+    def margin_covariance(self, X: Block, inverse: Covariance) -> Iterator[tuple[slice, Matrix]]:
+        """Yield runs of rows, each with the covariance of margins j and k in row n at [j, k, n]."""
+        blocks = inverse.matrix.reshape(self.outputs, X.shape[1], self.outputs, X.shape[1])
         j, k = upper_pairs(self.outputs)
         pair = np.empty((self.outputs, self.outputs), np.intp)
         pair[j, k] = pair[k, j] = np.arange(len(j))
-        squares = self.coding[:, j] * self.coding[:, k] * np.where(j == k, 1.0, 2.0)
-        pulls, diagonal, spread = self.coding.T @ p, np.empty(p.shape), np.empty(p.shape)
         for rows, entries in quadratics(X, (blocks[j, :, k] + blocks[k, :, j]) / 2):
-            diagonal[:, rows] = squares @ entries
-            spread[:, rows] = self.coding @ np.einsum("jkn,kn->jn", entries[pair], pulls[:, rows])
-        return diagonal, spread
+            yield rows, entries[pair]
 
 
 LogLoss = Binomial | Multinomial

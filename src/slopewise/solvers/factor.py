@@ -52,18 +52,15 @@ class Factor(Struct, frozen=True):
         return len(self.kept)
 
     @property
-    def null(self) -> Matrix:
-        """A scaled combination that vanishes for each column left out, in their order."""
+    def dependences(self) -> Matrix:
+        """A combination that vanishes for each column left out, in their order.
+
+        It is in the columns' own units, with exact zeros for those that take no part.
+        """
         left_out = np.delete(np.arange(len(self.scale)), self.kept)
         null = np.zeros((len(self.scale), len(left_out)))
         null[left_out, np.arange(len(left_out))] = 1.0
         null[:, np.searchsorted(left_out, self.dependent)] = self.combinations
-        return null
-
-    @property
-    def dependences(self) -> Matrix:
-        """`null` in the columns' own units, with exact zeros for columns that take no part."""
-        null = self.null
         return np.where(np.abs(null) > NEGLIGIBLE_SHARE, null, 0.0) / self.scale[:, None]
 
     def onto_kept(self, coefficients: Matrix) -> Matrix:

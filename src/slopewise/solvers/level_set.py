@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.blocks.block import Vector
-from slopewise.blocks.bordered import Bordered
+from slopewise.blocks.bordered import Bordered, Reduced
 from slopewise.solvers.active_set import ActiveSet
 from slopewise.solvers.cholesky import is_independent
 
@@ -83,9 +83,8 @@ class LevelSet:
 
     def _newton(self, state: _State, l1: Vector, damping: float) -> Vector:
         """Return the best coupled coefficients, were no level to enter or leave."""
-        active = state.levels.nonzero()[0]
-        border = self._gram.border[active] * np.sqrt(self._reciprocals[active])[:, None]
-        schur = self._corner - border.T @ border + np.diag(damping * self._corner.diagonal())
+        active = Reduced(self._gram, self._reciprocals * (state.levels != 0))
+        schur = active.schur() + np.diag(damping * self._corner.diagonal())
         search = ActiveSet(schur, state.coupled)
         target = search.minimise(schur @ state.coupled - state.gradient, l1)
         own = schur.diagonal()[target != 0] / self._corner.diagonal()[target != 0]

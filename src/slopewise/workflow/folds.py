@@ -51,13 +51,7 @@ class Folds(Struct, frozen=True):
 
     def inner(self, cells: Cells) -> list[Split]:
         """Return the splits of a training set on which its settings are chosen."""
-        splits = self._splits(cells, min(DEFAULT_FOLDS, len(cells) - self.forward))
-        if self.forward:
-            return splits
-        # In this order outer folds pair off, each pair beginning with the training set that both
-        # have. A comparison that ends early then needs half as many fits.
-        absent = min(set(self.everything) - set(cells), default=0)
-        return sorted(splits, key=lambda split: split.validation[0] ^ absent)
+        return self._splits(cells, min(DEFAULT_FOLDS, len(cells) - self.forward))
 
     def _splits(self, cells: Cells, count: int) -> list[Split]:
         if self.forward:
